@@ -1,0 +1,1 @@
+"""Each comparison with a peer, measured in one run: `python -m benchmarks [TOPIC ...]`."""

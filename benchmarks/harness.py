@@ -1,0 +1,37 @@
+"""What every topic shares: a row of the results table, and a timer."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Row:
+    """One line of docs/results.md."""
+
+    work: str  # what was measured, and on which data
+    ours: str  # our figure, with its unit and spread
+    peer: str = ""  # the peer's name and figure, and the ratio
+    target: str = ""
+    met: bool | None = None  # None where there is no target
+
+
+def best_time(job: Callable[[], object], repeats: int = 5) -> float:
+    """The least wall time of `job` in seconds: noise only ever adds time."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        job()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def speed_row(work: str, ours: float, peer_name: str, peer: float, times_faster: float) -> Row:
+    """A row that compares two durations in seconds, with the target that ours is `times_faster`."""
+    ratio = peer / ours
+    peer_cell = f"{peer_name}: {duration(peer)} (**{ratio:.1f}x**)"
+    return Row(work, duration(ours), peer_cell, f"{times_faster:g}x", ratio >= times_faster)
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.3g} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"

@@ -1,0 +1,35 @@
+"""The `pcb-defects` command. Commands parse, call one function and print."""
+
+import sys
+
+import typer
+
+from . import build, classify, count, inspect, publish, score
+
+app = typer.Typer(
+    help="Benchmark PCB defect classifiers, score predictions and inspect boards.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    classify.benchmark,
+    build.build,
+    classify.train,
+    classify.evaluate,
+    classify.predict,
+    score.score,
+    count.count,
+    inspect.inspect,
+    classify.export,
+    publish.publish,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app()
+    except (ValueError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)

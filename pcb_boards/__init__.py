@@ -1,0 +1,1 @@
+"""Annotated boards: read, download, synthesize, split and crop."""

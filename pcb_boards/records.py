@@ -1,0 +1,118 @@
+"""The small records that every format reader yields. Splitting and cropping see only these."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import xxhash
+
+if TYPE_CHECKING:
+    import numpy as np
+
+Box = tuple[int, int, int, int]
+Outline = tuple[tuple[float, float], ...]
+SPLITS = ("train", "val", "test")
+
+
+def digest_of(data: bytes) -> str:
+    return xxhash.xxh3_128_hexdigest(data)
+
+
+@dataclass(frozen=True)
+class ImageFile:
+    """A lazy handle on an encoded image. Subclasses say where the bytes are."""
+
+    name: str
+
+    def read_bytes(self) -> bytes:
+        raise NotImplementedError
+
+    def digest(self) -> str:
+        """Equal for identical files, wherever they lie."""
+        return digest_of(self.read_bytes())
+
+
+@dataclass(frozen=True)
+class MemoryFile(ImageFile):
+    data: bytes = field(repr=False)
+
+    def read_bytes(self) -> bytes:
+        return self.data
+
+
+@dataclass(frozen=True)
+class Shape:
+    """One labelled defect, in the pixels of the upright photo."""
+
+    label: str
+    box: Box  # x0, y0, x1, y1: inside the photo, never empty; pixels[y0:y1, x0:x1] is the defect
+    outline: Outline | None = None  # the x, y corners of a drawn polygon or circle
+    mask: np.ndarray | None = field(default=None, compare=False, repr=False)  # booleans, the size of the box
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One annotated picture. With no shapes it is a good board."""
+
+    name: str  # a relative path, unique in its source
+    image: ImageFile
+    photo: str  # shared by copies and derivatives: the unit of every split
+    board: str | None  # the design
+    template: ImageFile | None
+    split: str | None  # the source's own train, val or test
+    shapes: tuple[Shape, ...]
+    size: tuple[int, int]  # width and height of the upright picture
+
+
+@dataclass(frozen=True, order=True)
+class LeftOut:
+    """A file, or a shape in it, that is not among the samples."""
+
+    name: str
+    reason: str  # the same words for every file of its kind, so that an account can group by it
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str  # safe to publish: no local path
+    kind: Literal["hripcb", "deeppcb", "synthetic", "own"]
+    samples: tuple[Sample, ...]  # sorted by name
+    classes: tuple[str, ...]  # canonical names, the benchmark's first
+    left_out: tuple[LeftOut, ...] = ()
+    offsets: bool = False  # whether each defect also gives a moved crop
+    notes: tuple[str, ...] = ()  # sentences for the account: what was mended or assumed
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes with any picture, annotation or option that changes the samples; not with the source's location."""
+        samples = [
+            (s.name, s.image.digest(), s.photo, s.board, s.template and s.template.digest(), s.split, s.shapes)
+            for s in self.samples
+        ]
+        return digest_of(repr((self.kind, self.classes, self.offsets, samples)).encode())
+
+
+@dataclass(frozen=True)
+class SourceOptions:
+    templates: str | Path | None = None  # a folder or zip of golden templates, each named after its design
+    board_pattern: str | None = None  # a regular expression whose first group, found in a file's path, is the design
+    photo_pattern: str | None = None  # the same for the photo: files with equal groups stay in one split
+    offsets: bool | None = None  # None: moved crops only where the benchmark has them
+    skip_bad: bool = False
+
+
+class BadFiles(ValueError):
+    """Every file of a source that cannot be used, in one message."""
+
+    def __init__(self, files: list[LeftOut]) -> None:
+        super().__init__(files)
+        self.files = sorted(files)
+
+    def __str__(self) -> str:
+        lines = [f"  {file.name}: {file.reason}" + (f" ({file.detail})" if file.detail else "") for file in self.files]
+        count = "1 file" if len(lines) == 1 else f"{len(lines)} files"
+        return "\n".join([f"{count} cannot be used; mend them, or go on without them with --skip-bad:", *lines])

@@ -1,0 +1,18 @@
+"""AP_c, and view and region counts, as plain functions. `evaluate.load(PATH)` gives the same as a metric."""
+
+from pathlib import Path
+
+from .classification import classification_scores, compare, compute_metrics
+from .names import CLASSES, canonical_name, order_classes
+
+PATH = str(Path(__file__).resolve().parent)
+
+__all__ = [
+    "CLASSES",
+    "PATH",
+    "canonical_name",
+    "classification_scores",
+    "compare",
+    "compute_metrics",
+    "order_classes",
+]

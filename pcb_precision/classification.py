@@ -1,0 +1,122 @@
+"""AP_c and the scores around it. Rates are in percent."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from .arrays import as_column
+from .intervals import closed_form_interval, paired_interval, photo_interval
+from .tally import Label, Tally
+from .vocabulary import Vocabulary, read_vocabulary
+
+
+def classification_scores(
+    predictions: Any, references: Any, *, labels: Any = None, photos: Any = None
+) -> dict[str, Any]:
+    """Score N predictions (ids, names, or N x C logits) against N references (ids or names; -100 is skipped).
+
+    `labels` are all the dataset's class names in id order. `photos` name each example's photo, for an interval that
+    does not take crops of one photo as independent.
+    """
+    return score_tally(Tally().add_batch(predictions, references, photos), labels)
+
+
+def score_tally(tally: Tally, labels: Any = None) -> dict[str, Any]:
+    vocabulary = read_vocabulary(tally, labels)
+    columns = vocabulary.actual + vocabulary.only_predicted
+    position = _positions(vocabulary, columns)
+    matrix = [[0] * len(columns) for _ in vocabulary.actual]
+    predicted: Counter[int] = Counter()
+    for (reference, prediction, _), number in tally.cells.items():
+        matrix[position[reference]][position[prediction]] += number
+        predicted[position[prediction]] += number
+
+    classes = range(len(matrix))
+    right, support = [matrix[c][c] for c in classes], [sum(row) for row in matrix]
+    rates = [100 * right[c] / support[c] for c in classes]
+    average = sum(rates) / len(rates)
+    by_photo = _has_photos(tally)
+    bounds = photo_interval(*_photo_tables(tally, vocabulary)) if by_photo else closed_form_interval(right, support)
+    return {
+        "average_precision_rate": average,
+        "classification_precision_rate": rates,
+        "labels": vocabulary.actual,
+        "support": support,
+        "interval": _percent_around(average, bounds),
+        "interval_method": "photos" if by_photo else "closed form",
+        "coverage": _coverage(vocabulary),
+        "accuracy": 100 * sum(right) / sum(support),
+        "precision": [100 * right[c] / predicted[c] if predicted[c] else None for c in classes],
+        "f1": [200 * right[c] / (predicted[c] + support[c]) for c in classes],
+        "confusion_matrix": matrix,
+        "confusion_labels": columns,
+    }
+
+
+def compare(
+    predictions_a: Any, predictions_b: Any, references: Any, *, labels: Any = None, photos: Any = None
+) -> dict[str, Any]:
+    """AP_c of A minus AP_c of B on the same examples, with a paired 95 % interval."""
+    references = as_column(references, "references")
+    units = np.arange(len(references)) if photos is None else as_column(photos, "photos")
+    tables = []
+    for predictions in (predictions_a, predictions_b):
+        tally = Tally().add_batch(predictions, references, units)
+        vocabulary = read_vocabulary(tally, labels)
+        tables.append(_photo_tables(tally, vocabulary))
+    (right_a, support), (right_b, _) = tables
+    a, b = (float(np.mean(100 * right.sum(axis=0) / support.sum(axis=0))) for right in (right_a, right_b))
+    return {
+        "difference": a - b,
+        "interval": _percent_around(a - b, paired_interval(right_a - right_b, support)),
+        "average_precision_rates": [a, b],
+        "coverage": _coverage(vocabulary),
+    }
+
+
+def compute_metrics(output: Any, labels: Any = None) -> dict[str, float]:
+    """For `Trainer(compute_metrics=...)`: the scores that are single numbers, since loggers take nothing else."""
+    logits = output.predictions[0] if isinstance(output.predictions, tuple) else output.predictions
+    scores = classification_scores(logits, output.label_ids, labels=labels)
+    rates = zip(scores["labels"], scores["classification_precision_rate"], strict=True)
+    return {
+        "average_precision_rate": scores["average_precision_rate"],
+        "accuracy": scores["accuracy"],
+        "classes_scored": len(scores["labels"]),
+        **{f"precision_rate_{label}": rate for label, rate in rates},
+    }
+
+
+def _positions(vocabulary: Vocabulary, classes: list[Label]) -> dict[Label, int]:
+    index = {name: position for position, name in enumerate(classes)}
+    return {label: index.get(name, -1) for label, name in vocabulary.names.items()}
+
+
+def _has_photos(tally: Tally) -> bool:
+    given = {photo is not None for _, _, photo in tally.cells}
+    if len(given) > 1:
+        raise ValueError("photos were given for some batches only; give them for all or for none")
+    return given.pop()
+
+
+def _photo_tables(tally: Tally, vocabulary: Vocabulary) -> tuple[np.ndarray, np.ndarray]:
+    """Right predictions and references, each photos x classes, with the photos in sorted order."""
+    position = _positions(vocabulary, vocabulary.actual)
+    row_of = {photo: row for row, photo in enumerate(sorted({str(photo) for _, _, photo in tally.cells}))}
+    rows, actual, predicted, numbers = np.array(
+        [(row_of[str(photo)], position[a], position[p], number) for (a, p, photo), number in tally.cells.items()]
+    ).T
+    right, support = np.zeros((2, len(row_of), len(vocabulary.actual)), np.int64)
+    np.add.at(support, (rows, actual), numbers)
+    np.add.at(right, (rows, actual), numbers * (actual == predicted))
+    return right, support
+
+
+def _percent_around(estimate: float, bounds: tuple[float, float]) -> list[float]:
+    return [min(100 * bounds[0], estimate), max(100 * bounds[1], estimate)]
+
+
+def _coverage(vocabulary: Vocabulary) -> str | None:
+    scored = len(vocabulary.actual)
+    return f"{scored} of {vocabulary.dataset_size} classes" if scored < vocabulary.dataset_size else None

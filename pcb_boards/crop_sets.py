@@ -1,0 +1,123 @@
+"""The rows of the crop configs: planned from the annotations alone, then cut from the photos."""
+
+import hashlib
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+
+from pcb_boards.crops import CROP_SIZE, crop, pixel_box, scale_box
+from pcb_boards.images import read_image
+from pcb_boards.records import Box, Sample, Source
+from pcb_boards.splits import PAPER_SIZES, draw, split_samples
+from pcb_boards.workers import map_photos
+
+_SHIFTS = (*range(-10, -4), *range(5, 11))
+_HRIPCB_PHOTOS, _HRIPCB_DEFECTS = 693, 2953
+
+
+@dataclass(frozen=True, slots=True)
+class CropRow:
+    sample: Sample
+    crop_id: str
+    label: str
+    box: Box  # as annotated
+    offset: tuple[int, int]
+
+    @property
+    def photo(self) -> str:
+        return self.sample.photo
+
+    @property
+    def board(self) -> str | None:
+        return self.sample.board
+
+    @property
+    def moved_box(self) -> Box:
+        (x0, y0, x1, y1), (dx, dy) = self.box, self.offset
+        return x0 + dx, y0 + dy, x1 + dx, y1 + dy
+
+
+def plan_crops(source: Source, config: str = "paper", split_seed: int = 0) -> dict[str, list[CropRow]]:
+    """Each split's rows, with no pixel read. A split without defects is left out."""
+    files_of_photo = Counter(sample.photo for sample in source.samples)
+    has_paper_sizes = config == "paper" and _is_complete_hripcb(source)
+    plan = {}
+    for split, samples in split_samples(source, config, split_seed).items():
+        exact = [
+            CropRow(sample, f"{stem}_d{index}", shape.label, shape.box, (0, 0))
+            for sample in samples
+            for stem in [sample.photo if files_of_photo[sample.photo] == 1 else sample.name]
+            for index, shape in enumerate(sample.shapes)
+        ]
+        if not exact:
+            continue
+        size = PAPER_SIZES[split] if has_paper_sizes else 2 * len(exact)
+        plan[split] = _with_moved_crops(exact, size, split_seed) if source.offsets else exact
+    return plan
+
+
+def rows_digest(rows: Iterable[CropRow]) -> str:
+    """Names a split by its ids, labels, boxes and offsets: scores compare if and only if their digests are equal."""
+    content = sorted((row.crop_id, row.label, row.box, row.offset) for row in rows)
+    return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
+
+
+def cut_crops(rows: Sequence[CropRow], *, box_scale: float = 1.0, size: int = CROP_SIZE) -> np.ndarray:
+    """N x size x size x 3, in the order of `rows`. Each photo is decoded once; `box_scale` widens the moved box."""
+    places = defaultdict(list)
+    for place, row in enumerate(rows):
+        places[row.sample.name, row.sample.image].append(place)
+    crops = np.empty((len(rows), size, size, 3), np.uint8)
+
+    def fill(group: list[int]) -> None:
+        crops[group] = cut_photo([rows[place] for place in group], box_scale, size)
+
+    for _ in map_photos(fill, list(places.values()), "Cutting crops"):
+        pass
+    return crops
+
+
+def cut_photo(rows: Sequence[CropRow], box_scale: float = 1.0, size: int = CROP_SIZE) -> list[np.ndarray]:
+    """The crops of rows that share one sample."""
+    if not 0 < box_scale <= 100:
+        raise ValueError(f"box_scale must be above 0 and at most 100, not {box_scale}")
+    boxes = [pixel_box(scale_box(row.moved_box, box_scale)) for row in rows]
+    pixels = read_image(rows[0].sample.image)
+    return [crop(pixels, box, size) for box in boxes]
+
+
+def by_sample(rows: Iterable[CropRow]) -> Iterator[list[CropRow]]:
+    """Runs of rows that share a sample, which is how `plan_crops` orders them."""
+    return (list(run) for _, run in groupby(rows, key=lambda row: row.sample.name))
+
+
+def _is_complete_hripcb(source: Source) -> bool:
+    counts = len(source.samples), sum(len(sample.shapes) for sample in source.samples)
+    has_own_splits = any(sample.split for sample in source.samples)
+    return source.kind == "hripcb" and counts == (_HRIPCB_PHOTOS, _HRIPCB_DEFECTS) and not has_own_splits
+
+
+def _with_moved_crops(exact: list[CropRow], size: int, seed: int) -> list[CropRow]:
+    """Deal out moved crops, one to each defect in turn, until there are `size` rows."""
+    rounds, spare = divmod(size - len(exact), len(exact))
+    first_in_turn = sorted((row.crop_id for row in exact), key=lambda name: draw(seed, "turn", name)) if spare else []
+    one_more = set(first_in_turn[:spare])
+    return [crop for row in exact for crop in (row, *_moved(row, rounds + (row.crop_id in one_more)))]
+
+
+def _moved(row: CropRow, count: int) -> Iterator[CropRow]:
+    """Copies of the row, each moved another way and kept inside the photo. A box with no room gets none."""
+    (x0, y0, x1, y1), (width, height) = row.box, row.sample.size
+    across = [shift for shift in _SHIFTS if -x0 <= shift <= width - x1] or [0]
+    down = [shift for shift in _SHIFTS if -y0 <= shift <= height - y1] or [0]
+    ways = len(across) * len(down)
+    # The split seed plays no part, so one crop_id is one picture in every config and split.
+    first = draw(0, "offset", row.crop_id)
+    for turn in range(min(count, ways)):
+        y, x = divmod((first + 37 * turn) % ways, len(across))  # 37 is prime to `ways`, so no way comes twice
+        if across[x] or down[y]:
+            yield CropRow(row.sample, f"{row.crop_id}_m{turn + 1}", row.label, row.box, (across[x], down[y]))

@@ -1,0 +1,65 @@
+"""Which column of a table is which, from the names that frameworks and people give them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+USUAL_NAMES = {
+    "prediction": "prediction predictions pred preds y_pred predicted predicted_label pred_label predicted_class "
+    "pred_class y_hat",
+    "label": "label labels gold y_true true_label true_class gold_label ground_truth gt truth true actual "
+    "actual_label target targets reference references",
+    "crop_id": "crop_id",
+    "id": "id",
+    "photo": "photo photo_id",
+    "board": "board design",
+    "confidence": "confidence conf score probability prob",
+}
+OPTIONS = {
+    "prediction": "--prediction-column",
+    "label": "--label-column",
+    "crop_id": "--id-column",
+    "photo": "--photo-column",
+}
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]+", "", str(name).casefold())
+
+
+@dataclass(frozen=True)
+class Wanted:
+    required: tuple[str, ...]  # roles: keys of USUAL_NAMES
+    named: dict[str, str] = field(default_factory=dict)  # the user's own names, by role
+
+    def matches(self, header: Sequence[str]) -> dict[str, list[int]]:
+        """The places of the columns that could play each role."""
+        places: dict[str, list[int]] = {}
+        for place, name in enumerate(header):
+            places.setdefault(_plain(name), []).append(place)
+        found = {role: places.get(_plain(name), []) for role, name in self.named.items()}
+        taken = [place for named in found.values() for place in named]
+        for role in USUAL_NAMES.keys() - found.keys():
+            usual = [place for name in USUAL_NAMES[role].split() for place in places.get(_plain(name), [])]
+            found[role] = [place for place in usual if place not in taken]
+        return found
+
+
+def likeness(row: Sequence[str], wanted: Wanted) -> tuple[int, int]:
+    """How much a row looks like the header: its known names, then its width. A title has one cell, and is none."""
+    cells = sum(1 for cell in row if cell.strip())
+    return (sum(map(bool, wanted.matches(row).values())) if cells > 1 else 0), cells
+
+
+def find_columns(header: Sequence[str], wanted: Wanted) -> dict[str, int]:
+    """Each role's place in the header."""
+    matches = wanted.matches(header)
+    for role, option in OPTIONS.items():
+        names = [repr(header[place]) for place in matches[role]]
+        if len(names) > 1 and role in (*wanted.required, *wanted.named):
+            raise ValueError(f"{' and '.join(names[:5])} could each be the {role} column; choose with {option}")
+        if not names and role in (*wanted.required, *wanted.named):
+            missing = f"column {wanted.named[role]!r}" if role in wanted.named else f"{role} column"
+            present = ", ".join(repr(name[:40]) for name in header[:12]) or "no columns"
+            raise ValueError(f"it has no {missing} (it has {present}); name the {role} column with {option}")
+    return {role: places[0] for role, places in matches.items() if places}

@@ -1,0 +1,122 @@
+"""One file of predictions: read, checked, and put in the order of a dataset's crops."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from pcb_baseline.scoring.column import Column, Table, take_rows
+from pcb_baseline.scoring.headers import Wanted
+from pcb_precision import canonical_name
+from pcb_precision.tally import IGNORED_REFERENCE
+from pcb_precision.vocabulary import MAX_CLASSES
+
+_NUMBER = re.compile(r"[-+]?(0|[1-9]\d{0,15})([.,]\d*)?(e[-+]?\d{1,2})?", re.ASCII)  # "0402" is a name
+_NO_VALUE = {"", "nan", "na", "<na>", "#n/a", "null"}
+
+
+@contextmanager
+def about(*paths: Path) -> Iterator[None]:
+    """Name the files in any complaint about their content."""
+    try:
+        yield
+    except ValueError as error:
+        cause = str(error).replace("give labels=", "give --labels")
+        raise ValueError(f"{' and '.join(map(str, paths))}: {cause}") from None
+
+
+def read_predictions(path: Path, wanted: Wanted, id_names: Sequence[str]) -> Table:
+    """The file's rows, with classes as canonical names or, where `id_names` does not name them, as ids."""
+    from pcb_baseline.scoring.reading import read_columns  # loads pyarrow
+
+    table = read_columns(path, wanted)
+    is_empty = np.logical_and.reduce([column.equals("") for column in table.values()])
+    is_header = _repeats_header(table, wanted)  # files joined end to end
+    if (is_empty | is_header).any():
+        table = take_rows(table, np.flatnonzero(~(is_empty | is_header)))
+    if not len(table["prediction"]):
+        raise ValueError("it has no rows")
+    table = {role: column for role, column in table.items() if role in wanted.required or column.values != [""]}
+    if "label" in wanted.required:
+        table["label"] = _classes(table, "label", id_names)
+        if IGNORED_REFERENCE in table["label"].values:
+            table = take_rows(table, np.flatnonzero(~table["label"].equals(IGNORED_REFERENCE)))
+        if "photo" in table:
+            _refuse_gaps(table, "photo", [""])
+    if "crop_id" in table:
+        refuse_repeats(table, "crop_id")
+    return table | {"prediction": _classes(table, "prediction", id_names)}
+
+
+def in_order_of(table: Table, key: str, ids: Sequence[str], other: str) -> Table:
+    """The rows whose `key` is each of `ids` in turn. `other` says whose ids those are."""
+    refuse_repeats(table, key)
+    row_of = dict(zip(table[key].tolist(), range(len(table[key])), strict=True))
+    rows = [row_of.pop(name, -1) for name in ids]
+    missing = [name for name, row in zip(ids, rows, strict=True) if row < 0]
+    faults = [f"no row for {len(missing):,} of the {len(ids):,} crops of {other} ({_some(missing)})"] if missing else []
+    faults += [f"{len(row_of):,} ids that are not in {other} ({_some(list(row_of))})"] if row_of else []
+    if faults:
+        raise ValueError("it has " + ", and ".join(faults))
+    return take_rows(table, np.array(rows))
+
+
+def refuse_repeats(table: Table, key: str) -> None:
+    _refuse_gaps(table, key, [""])
+    ids = table[key]
+    if len(ids.values) < len(ids):
+        repeated = [ids.values[code] for code in np.flatnonzero(np.bincount(ids.codes) > 1).tolist()]
+        raise ValueError(f"it has repeated rows for {len(repeated):,} of its crops ({_some(repeated)})")
+
+
+def as_class(text: str, id_names: Sequence[str]) -> str | int | float:
+    """A class name, a class id, or a float if the text is a fraction."""
+    name = canonical_name(text)
+    if name in id_names or not _NUMBER.fullmatch(name):
+        return name
+    number = float(name.replace(",", "."))
+    if not number.is_integer():
+        return number
+    return id_names[int(number)] if 0 <= number < len(id_names) else int(number)
+
+
+def _classes(table: Table, role: str, id_names: Sequence[str]) -> Column:
+    texts = table[role].values
+    _refuse_gaps(table, role, [text for text in texts if text.lower() in _NO_VALUE])
+    for text in texts[:MAX_CLASSES]:
+        if text.startswith(("[", "{")) and text.endswith(("]", "}")) and re.search("[,:]", text):
+            raise ValueError(f"the {role} {text[:40]!r} is several values; give one class name or id in each row")
+        if isinstance(as_class(text, id_names), float):
+            raise ValueError(f"the {role} {text!r} is a fraction; give a class name or a whole id")
+    if len(texts) > MAX_CLASSES:
+        raise ValueError(f"the {role} column has {len(texts):,} different values; the limit is {MAX_CLASSES:,} classes")
+    ids = {as_class(text, ()) for text in texts if canonical_name(text) not in id_names}
+    if id_names and len(id_names) in ids and 0 not in ids:
+        raise ValueError(
+            f"its {role} ids seem to count from 1, but ids 0 to {len(id_names) - 1} are {', '.join(id_names)}; "
+            "give class names, or ids from 0"
+        )
+    if any(isinstance(found, int) and found >= 0 for found in ids) and any(map(_NUMBER.fullmatch, id_names)):
+        raise ValueError(f"its {role}s could be ids or names, since the classes are {', '.join(id_names)}; give names")
+    return table[role].map(lambda text: as_class(text, id_names))
+
+
+def _repeats_header(table: Table, wanted: Wanted) -> np.ndarray:
+    """Rows whose prediction is the name of the prediction column."""
+    predictions = table["prediction"]
+    return np.isin(predictions.codes, wanted.matches(predictions.values[:MAX_CLASSES])["prediction"])
+
+
+def _refuse_gaps(table: Table, role: str, blanks: list[str]) -> None:
+    rows = np.flatnonzero(sum((table[role].equals(blank) for blank in blanks), 0))
+    if len(rows):
+        cells = ", ".join(str(column[rows[0]]) for column in table.values() if column[rows[0]] != "")
+        raise ValueError(
+            f"the {role} is empty in {len(rows):,} of its rows, first in data row {rows[0] + 1} ({cells[:100]})"
+        )
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(map(repr, names[:3])) + (", ..." if len(names) > 3 else "")

@@ -1,0 +1,188 @@
+"""Columns of text from CSV, TSV, JSON Lines, JSON and Parquet.
+
+Arrow's conversions to numpy and from Python lists import pandas, which takes longer than scoring: none is used here.
+"""
+
+import codecs
+import csv
+import io
+import json
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from pcb_baseline.scoring.column import Column, Table
+from pcb_baseline.scoring.headers import Wanted, find_columns, likeness
+from pcb_baseline.tables import FORMULA
+
+MAX_FILE_BYTES = 2 << 30
+_HEADER_WITHIN_ROWS = 50
+_HEADER_WITHIN_BYTES = 1 << 18
+_SEPARATORS = ",;\t|"
+_JSON_START = re.compile(rb'\s*(\{\s*["}]|\[\s*[\[{\]])')
+_NEUTRALISED = re.compile(f"'{FORMULA}")
+
+
+def read_columns(path: Path, wanted: Wanted) -> Table:
+    """The wanted columns that the file has, by role. Its content tells the format, whatever its name."""
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise ValueError(f"it is larger than the limit of {MAX_FILE_BYTES >> 30} GiB")
+    data = path.read_bytes().removeprefix(codecs.BOM_UTF8)
+    try:
+        if data.startswith(b"PAR1"):
+            return _read_parquet(data, wanted)
+        if _JSON_START.match(data) or path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
+            return _read_json(data.decode(), wanted)
+        return _read_delimited(data, wanted)
+    except UnicodeError:
+        raise ValueError('it is not UTF-8 text or Parquet; in a spreadsheet, save it as "CSV UTF-8"') from None
+    except RecursionError:
+        raise ValueError("it is nested too deeply to be a table") from None
+    except (csv.Error, pa.ArrowException, OSError) as error:
+        raise ValueError(f"it cannot be read as a table ({error})") from None
+
+
+def _read_delimited(data: bytes, wanted: Wanted) -> Table:
+    import pyarrow.csv
+
+    header, separator, start = _find_header(data, wanted)
+    places = find_columns(header, wanted)
+    if data.count(b'"', start) % 2:  # Arrow would let a quote that is never closed swallow the rows after it
+        list(csv.reader(io.StringIO(data[start:].decode(), newline=""), delimiter=separator, strict=True))
+    ragged = []
+
+    def skip_blank(row: Any) -> str:
+        if row.text.strip(f'{separator}" \t\xa0'):
+            ragged.append(row)
+        return "error" if ragged else "skip"
+
+    names = [str(place) for place in range(len(header))]
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(data[start:] + b"\n"),
+            pyarrow.csv.ReadOptions(column_names=names),
+            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True, invalid_row_handler=skip_blank),
+            pyarrow.csv.ConvertOptions(
+                include_columns=[names[place] for place in set(places.values())],
+                column_types=dict.fromkeys(names, pa.string()),
+            ),
+        )
+    except pa.ArrowInvalid:
+        data.decode()  # text in another encoding is the likelier cause, and has its own message
+        if not ragged:
+            raise
+        row = ragged[0]
+        raise ValueError(f"the row {row.text[:80]!r} has {row.actual_columns} cells, not {len(header)}") from None
+    return {role: _cleaned(_from_arrow(table[names[place]]), _clean_cell) for role, place in places.items()}
+
+
+def _find_header(data: bytes, wanted: Wanted) -> tuple[list[str], str, int]:
+    """The row and separator that look most like the header, and the byte at which the data starts."""
+    lines = data[:_HEADER_WITHIN_BYTES].splitlines(keepends=True)[:_HEADER_WITHIN_ROWS]
+    candidates = []
+    for separator in _SEPARATORS:
+        reader = csv.reader(codecs.iterdecode(lines, "utf-8"), delimiter=separator, skipinitialspace=True)
+        with suppress(csv.Error):
+            candidates += [(row, separator, reader.line_num) for row in islice(reader, _HEADER_WITHIN_ROWS)]
+    if not any("".join(row).strip() for row, _, _ in candidates):
+        raise ValueError("it is empty")
+    header, separator, line = max(candidates, key=lambda candidate: likeness(candidate[0], wanted))
+    return header, separator, sum(map(len, lines[:line]))
+
+
+def _clean_cell(cell: str) -> str:
+    if _NEUTRALISED.match(cell):
+        cell = cell[1:]
+    elif cell.startswith(' "') and cell.rstrip().endswith('"'):  # Arrow keeps quotes that follow a space
+        cell = cell.strip()[1:-1].replace('""', '"')
+    return cell.strip()
+
+
+def _cleaned(column: Column, clean: Callable[[str], str] = str.strip) -> Column:
+    everything = "".join(column.values)  # most columns need no cleaning, and this is the quick way to know
+    is_clean = "'" not in everything and everything.split(maxsplit=1) == [everything]
+    return column if is_clean else column.map(clean)
+
+
+def _read_parquet(data: bytes, wanted: Wanted) -> Table:
+    import pyarrow.parquet
+
+    file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
+    names = file.schema_arrow.names
+    places = find_columns(names, wanted)
+    table = file.read([names[place] for place in set(places.values())])
+    return {role: _cleaned(_from_arrow(table[names[place]])) for role, place in places.items()}
+
+
+def _from_arrow(cells: pa.ChunkedArray) -> Column:
+    if pa.types.is_dictionary(cells.type):
+        cells = cells.cast(cells.type.value_type)
+    if pa.types.is_nested(cells.type) or not len(cells):
+        return _from_python(cells.to_pylist())
+    encoded = cells.cast(pa.large_string()).combine_chunks().dictionary_encode(null_encoding="encode")
+    column = Column(encoded.dictionary.to_pylist(), np.from_dlpack(encoded.indices))
+    return column.map(_as_text) if cells.null_count else column
+
+
+def _read_json(text: str, wanted: Wanted) -> Table:
+    document = _parse_json(text)
+    if isinstance(document, dict) and {"columns", "data"} <= set(document):  # pandas' orient="split"
+        document = [dict(zip(document["columns"], row, strict=True)) for row in document["data"]]
+    if isinstance(document, dict):
+        nested = [value for value in document.values() if value and _are_records(value)]
+        document = nested[0] if len(nested) == 1 else _records_of(document, wanted)
+    if not _are_records(document):
+        raise ValueError("it holds neither a list of records nor an object of columns")
+    names = list(dict.fromkeys(chain.from_iterable(document)))
+    places = find_columns(names, wanted)
+    return {role: _cleaned(_from_python([row.get(names[place]) for row in document])) for role, place in places.items()}
+
+
+def _parse_json(text: str) -> Any:
+    """One document, or the list of those on each line: `datasets` writes JSON Lines to files named .json."""
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        if error.msg != "Extra data":
+            raise ValueError(f"it is not valid JSON ({error})") from None
+    lines = re.split("[\r\n]+", text.strip()) if "\r" in text else text.split("\n")
+    try:
+        return json.loads(f"[{','.join(filter(str.strip, lines))}]")
+    except json.JSONDecodeError as error:
+        near = error.doc[max(error.pos - 40, 1) : error.pos + 20]
+        raise ValueError(f"it is not valid JSON Lines ({error.msg}, near {near!r})") from None
+
+
+def _are_records(value: Any) -> bool:
+    return isinstance(value, list) and set(map(type, value)) <= {dict}
+
+
+def _records_of(document: dict[str, Any], wanted: Wanted) -> list[dict[str, Any]]:
+    """Records from an object of columns (lists, or pandas' objects by row), or from one that is keyed by crop."""
+    columns = {name: cells for name, cells in document.items() if isinstance(cells, list | dict)}
+    if not likeness(list(document), wanted)[0]:
+        return [{"id": key} | (row if isinstance(row, dict) else {"prediction": row}) for key, row in document.items()]
+    if not likeness(list(columns), wanted)[0]:
+        return [document]
+    names = list(columns)
+    rows: dict[Any, dict[str, Any]] = {}
+    for name in (names[place] for place in find_columns(names, wanted).values()):
+        for key, cell in columns[name].items() if isinstance(columns[name], dict) else enumerate(columns[name]):
+            rows.setdefault(key, {})[name] = cell
+    return list(rows.values())
+
+
+def _from_python(cells: Sequence[Any]) -> Column:
+    return Column.of(cells if set(map(type, cells)) == {str} else list(map(_as_text, cells)))
+
+
+def _as_text(cell: Any) -> str:
+    if cell is None:
+        return ""
+    return cell if isinstance(cell, str) else json.dumps(cell) if isinstance(cell, list | dict) else str(cell)

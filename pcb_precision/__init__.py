@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from .classification import classification_scores, compare, compute_metrics
+from .counter import ViewCounter, count_regions, count_views
 from .names import CLASSES, canonical_name, order_classes
 
 PATH = str(Path(__file__).resolve().parent)
@@ -10,9 +11,12 @@ PATH = str(Path(__file__).resolve().parent)
 __all__ = [
     "CLASSES",
     "PATH",
+    "ViewCounter",
     "canonical_name",
     "classification_scores",
     "compare",
     "compute_metrics",
+    "count_regions",
+    "count_views",
     "order_classes",
 ]

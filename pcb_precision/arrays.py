@@ -10,7 +10,7 @@ def as_array(values: Any) -> np.ndarray:
     if hasattr(values, "detach"):
         # A torch tensor may carry a gradient, lie on a GPU, or have a type that numpy lacks (bfloat16).
         values = values.detach().cpu()
-        if values.is_floating_point() and values.element_size() < 4:
+        if values.is_floating_point() and str(values.dtype) not in ("torch.float16", "torch.float64"):
             values = values.float()
     elif isinstance(values, list | tuple) and values and hasattr(values[0], "detach"):
         values = [as_array(value) for value in values]

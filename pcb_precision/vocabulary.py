@@ -23,7 +23,7 @@ class Vocabulary:
 def read_vocabulary(tally: Tally, labels: Any) -> Vocabulary:
     if not tally.cells:
         raise ValueError("there is no data to score: no examples were given, or every reference is -100")
-    by_id = _read_labels(labels)
+    by_id = read_labels(labels)
     listed = list(by_id.values())
     _check_logits(tally.logit_widths, listed)
     references, predictions = ({cell[side] for cell in tally.cells} for side in (0, 1))
@@ -52,7 +52,7 @@ def read_vocabulary(tally: Tally, labels: Any) -> Vocabulary:
     )
 
 
-def _read_labels(labels: Any) -> dict[Label, Label]:
+def read_labels(labels: Any) -> dict[Label, Label]:
     """A list of names in id order, a `ClassLabel`, a model's `id2label`, or a list of the ids themselves."""
     if labels is None:
         return {}

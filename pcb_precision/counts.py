@@ -1,0 +1,55 @@
+"""The counting rule: which counts the views give, and each count's score."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .reduction import BACKGROUND, FAR_BACKGROUND, WHOLE, View, plane_of
+from .tally import Label
+
+WHOLE_VIEW, WHOLE_BACKGROUND = -2, -1  # in place of a region's index
+
+
+class Counts(NamedTuple):
+    """Columns with one entry a count."""
+
+    view: np.ndarray
+    region: np.ndarray
+    bad: np.ndarray
+    score: np.ndarray
+    score_without_spill: np.ndarray
+    peak: np.ndarray  # the flattened place of the highest pixel; -1 for a region
+
+
+def list_counts(views: Sequence[View], by_region: bool, defect_class: Label | None) -> Counts:
+    rows: list[tuple[int, int, bool, float, float, int]] = []
+    for index, view in enumerate(views):
+        planes = range(view.highest.shape[1])
+        chosen = planes if defect_class is None else [plane_of(defect_class, len(planes))]
+        highest, peaks = view.highest.tolist(), view.peaks.tolist()
+        whole, background, far = (max(chosen, key=part.__getitem__) for part in highest)
+        bad = [defect_class in (None, label) for label in view.classes]
+        if not (by_region and bad):
+            score = highest[WHOLE][whole]
+            rows.append((index, WHOLE_VIEW, any(bad) if bad else view.labelled_bad, score, score, peaks[WHOLE][whole]))
+            continue
+        scores = (view.scores.max(axis=1) if len(chosen) > 1 else view.scores[:, chosen[0]]).tolist()
+        rows += [(index, region, bad[region], score, score, -1) for region, score in enumerate(scores)]
+        if (score := highest[BACKGROUND][background]) > -np.inf:
+            far_score = highest[FAR_BACKGROUND][far]
+            rows.append((index, WHOLE_BACKGROUND, False, score, far_score, peaks[BACKGROUND][background]))
+    columns = zip(*rows, strict=True) if rows else [()] * len(Counts._fields)
+    return Counts(*map(np.array, columns, (int, int, bool, float, float, int)))
+
+
+def settle_ties(counts: Counts, views: Sequence[View], thresholds: Sequence[float]) -> Counts:
+    """Make a score that equals a threshold in its map's own type equal to it here: in float32, 0.3 is 0.30000001."""
+    for score_type in {view.score_type for view in views}.intersection(("float16", "float32")):
+        own = np.array([view.score_type == score_type for view in views])[counts.view]
+        with np.errstate(over="ignore"):
+            rounded = np.array(thresholds).astype(score_type).tolist()
+        for threshold, tie in zip(thresholds, rounded, strict=True):
+            for scores in (counts.score, counts.score_without_spill):
+                scores[own & (scores == tie)] = threshold
+    return counts

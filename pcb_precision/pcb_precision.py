@@ -1,0 +1,170 @@
+"""The `evaluate` module: a thin shell over the plain functions of this folder."""
+
+import json
+import os
+import re
+from typing import Any
+
+import datasets
+import evaluate
+
+# evaluate copies only the files that this script names, so it names those that it needs at second hand too.
+from .arrays import as_array  # noqa: F401
+from .classification import score_tally
+from .counter import COLUMNS, SETTINGS, ViewCounter, take
+from .counts import Counts  # noqa: F401
+from .curves import Sweep  # noqa: F401
+from .intervals import photo_interval  # noqa: F401
+from .names import CLASSES  # noqa: F401
+from .outcomes import OUTCOMES  # noqa: F401
+from .reduction import View  # noqa: F401
+from .runs import Runs  # noqa: F401
+from .shapes import Patch  # noqa: F401
+from .tally import Tally
+from .vocabulary import Vocabulary  # noqa: F401
+
+_COUNT_CONFIGS = ("views", "untrained-views", "regions", "untrained-regions")
+_COUNT_OPTIONS = (*SETTINGS, "threshold", "upper_threshold", "defect_class")
+_PLURALS = {"photo": "photos", "view_label": "view_labels", "name": "names"}
+
+_CITATION = """\
+@article{huang2019pcb,
+  title={A PCB Dataset for Defects Detection and Classification},
+  author={Huang, Weibo and Wei, Peng},
+  journal={arXiv preprint arXiv:1901.08204},
+  year={2019}
+}
+"""
+
+_CLASS_INPUTS = """
+Args:
+    predictions: class ids, class names, or a matrix of logits with one column a class.
+    references: class ids or names. -100 is skipped.
+    labels (optional): all the dataset's class names, in id order.
+    photos (optional): the photo of each example, so that the interval resamples whole photos.
+Returns, with rates in percent:
+    average_precision_rate: AP_c, the mean of classification_precision_rate; interval: its 95 % interval.
+    classification_precision_rate, support, precision, f1: one entry for each of labels.
+    accuracy; confusion_matrix, with its columns in confusion_labels; coverage: "k of n classes", or None.
+"""
+
+_COUNT_INPUTS = """
+Args:
+    predictions: score maps, each H x W or C x H x W.
+    references: masks, each H x W, or lists of shapes such as {"box": [x0, y0, x1, y1], "label": 1}.
+    view_labels, trained, names (optional): one entry a view. The untrained configs need trained.
+    margin, spill_margin, area_threshold, labels (optional): fixed once a view has been added.
+    threshold (a number or "best"), upper_threshold, defect_class (optional): for compute.
+Returns, with ratios as fractions:
+    tp, fp, fn, tn, matrix, precision, recall, f1, escape_rate, false_call_rate, review_rate, spill, area,
+    per_class, best, roc, histogram, and counts, which has one row a count.
+"""
+
+
+class PcbPrecision(evaluate.Metric):
+    """Reduces what is added at once and keeps it in memory, so separate runs share no file and no lock.
+
+    Only with `num_process` above 1 does evaluate's cache come in, to carry one packed row from each process.
+    Options given to `evaluate.load` are the defaults of every `compute`.
+    """
+
+    def __init__(self, config_name: str | None = None, **arguments: Any) -> None:
+        if config_name not in (None, "default", *_COUNT_CONFIGS):
+            raise ValueError(f"there is no config {config_name!r}; give none, or one of {', '.join(_COUNT_CONFIGS)}")
+        self._counting = config_name in _COUNT_CONFIGS
+        self._skips_trained = str(config_name).startswith("untrained")
+        self._defaults = take(arguments, _COUNT_OPTIONS if self._counting else ["labels"])
+        arguments["experiment_id"] = arguments.get("experiment_id") or _launcher_id()
+        super().__init__(config_name, **arguments)
+        self._run_id, self._gatherings = self.experiment_id, 0
+        self._reset()
+
+    def __len__(self) -> int:
+        return len(self._added)
+
+    def _info(self) -> evaluate.MetricInfo:
+        columns = ["predictions", "references", *(["trained"] if self._skips_trained else [])]
+        return evaluate.MetricInfo(
+            description="AP_c of PCB defect classifiers, and view and region counts of score maps.",
+            citation=_CITATION,
+            inputs_description=_COUNT_INPUTS if self._counting else _CLASS_INPUTS,
+            features=datasets.Features({column: datasets.Value("large_string") for column in columns}),
+            reference_urls=["https://arxiv.org/abs/1901.08204"],
+            license="MIT",
+        )
+
+    def add(self, *, prediction: Any = None, reference: Any = None, **inputs: Any) -> None:
+        """Add one example or view."""
+        settings = take(inputs, SETTINGS)
+        # `evaluate.combine` passes single examples under the plural names.
+        inputs = {"predictions": prediction, "references": reference, **inputs}
+        optional = {key: value for key, value in inputs.items() if value is not None or key == "references"}
+        self.add_batch(**{_PLURALS.get(key, key): [value] for key, value in optional.items()}, **settings)
+
+    def add_batch(self, *, predictions: Any = None, references: Any = None, **inputs: Any) -> None:
+        """Add a batch: all of it or, on an error, none."""
+        if not self._counting:
+            self._added.add_batch(predictions, references, **inputs)
+            return
+        counter = self._counter(take(inputs, SETTINGS))
+        if not self._skips_trained:
+            inputs.pop("trained", None)
+        elif inputs.get("trained") is None:
+            raise ValueError(f"the config {self.config_name} needs trained=, with True or False for each view")
+        self._added = counter.add_batch(predictions, references, **inputs)
+
+    def compute(self, *, predictions: Any = None, references: Any = None, **options: Any) -> dict[str, Any] | None:
+        """Score all that was added, and start afresh. Processes other than the first get None."""
+        columns = take(options, COLUMNS if self._counting else ["photos"])
+        settings = take(options, SETTINGS) if self._counting else {}
+        if predictions is not None or references is not None:
+            self.add_batch(predictions=predictions, references=references, **columns, **settings)
+        elif late := [key for key, column in columns.items() if column is not None]:
+            raise ValueError(f"give {' and '.join(late)} to add or add_batch, along with the predictions")
+        added = self._counter(settings) if self._counting else self._added
+        self._reset()
+        if self.num_process > 1:
+            for state in self._gather(added.state())[1:]:
+                added.merge(state)
+            if self.process_id > 0:
+                return None
+        options = {**self._defaults, **options}
+        if not self._counting:
+            return score_tally(added, **options)
+        take(options, SETTINGS)
+        return added.regions(**options) if self.config_name.endswith("regions") else added.views(**options)
+
+    def _reset(self) -> None:
+        self._added: Any = ViewCounter(**take(dict(self._defaults), SETTINGS)) if self._counting else Tally()
+
+    def _counter(self, settings: dict[str, Any]) -> ViewCounter:
+        """The counter with these settings, which can change only while it is empty."""
+        if settings:
+            wanted = ViewCounter(**{**take(dict(self._defaults), SETTINGS), **settings})
+            if not len(self._added):
+                return wanted
+            for key in settings:
+                if (fixed := getattr(self._added.settings, key)) != getattr(wanted.settings, key):
+                    raise ValueError(
+                        f"views were added with {key}={fixed}; give {key} to evaluate.load or with the first views"
+                    )
+        return self._added
+
+    def _gather(self, state: Any) -> list[Any]:
+        """The states of all processes, in the first of them."""
+        # Files of their own for each compute: a quick process would overwrite its last one before it was read.
+        self._gatherings += 1
+        self.info.experiment_id = f"{self._run_id}-{self._gatherings}"
+        row = {**dict.fromkeys(self.features, ""), "predictions": json.dumps(state)}
+        super().add_batch(**{column: [value] for column, value in row.items()})
+        return super().compute() or []
+
+    def _compute(self, *, predictions: list[str], **_: Any) -> list[Any]:
+        # No scoring here: evaluate keeps its locks when this raises.
+        return [json.loads(state) for state in predictions]
+
+
+def _launcher_id() -> str | None:
+    """What the processes of one torchrun, accelerate or Slurm job share with each other and with no other job."""
+    shared = [os.environ.get(name) for name in ("SLURM_JOB_ID", "MASTER_ADDR", "MASTER_PORT")]
+    return re.sub(r"\W", "-", "-".join(filter(None, shared))) or None

@@ -1,0 +1,181 @@
+"""Reduce one view to the few numbers that every count, at any threshold, is made from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .arrays import as_array
+from .runs import FAR, SPILL, Runs, class_ids, cut_runs, find_regions
+from .shapes import draw, is_drawn, paint
+from .tally import Label
+
+WHOLE, BACKGROUND, FAR_BACKGROUND = range(3)  # the rows of View.highest
+ANY_CLASS = 0
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What must be known before a view's pixels are dropped."""
+
+    margin: int
+    spill_margin: int
+    area_threshold: float | None
+    labels: tuple[Label, ...]  # of the classes 1, 2, ...
+
+    def class_id(self, label: Label, planes: int) -> Label:
+        """A name stays a name only where no labels are given and one plane scores every class."""
+        if isinstance(label, str) and self.labels:
+            if label not in self.labels:
+                raise ValueError(f"the class {label!r} is not among the labels {list(self.labels)}")
+            return self.labels.index(label) + 1
+        if isinstance(label, str) and planes > 1:
+            raise ValueError(f"give labels= with the names of the {planes} planes, to tell which one scores {label!r}")
+        most = len(self.labels) or (planes if planes > 1 else np.inf)
+        if isinstance(label, int) and not 1 <= label <= most:
+            raise ValueError(f"there is no class {label}: classes count from 1" + (f" to {most}" * (most < np.inf)))
+        return label
+
+    def class_name(self, label: Label) -> Label:
+        return self.labels[label - 1] if self.labels and isinstance(label, int) else label
+
+
+class View(NamedTuple):
+    name: str | None
+    labelled_bad: bool
+    width: int
+    height: int
+    score_type: str
+    in_unit_range: bool
+    classes: list[Label]  # of the R regions
+    boxes: np.ndarray  # R x 4
+    scores: np.ndarray  # R x planes
+    highest: np.ndarray  # 3 x planes; -inf where there is no such pixel
+    peaks: np.ndarray  # 2 x planes: where the highest pixel of the whole view and of the background lies, flattened
+    marked: list[int] | None  # pixels above the area threshold: in any plane, then in each
+    areas: list[tuple[Label, int, int]] | None  # class, its marked pixels, all its pixels
+
+
+def reduce_view(prediction: Any, reference: Any, view_label: Any, name: str | None, settings: Settings) -> View:
+    planes = _score_planes(prediction, settings)
+    height, width = size = planes.shape[1:]
+    if reference is None and view_label is None:
+        raise ValueError("the reference is None; give an empty list if nothing is drawn, or give the view's label")
+    if reference is None or is_drawn(reference):
+        patches = [draw(shape, height, width) for shape in reference or []]
+        mask = paint(patches, size)
+    else:
+        patches, mask = [], _mask(reference, size)
+
+    runs = cut_runs(mask, len(planes), settings.margin, settings.spill_margin)
+    maxima, in_unit_range = _run_maxima(planes, runs.starts)
+    classes: list[Any] = []
+    if patches or not runs.window.size:
+        classes = [settings.class_id(patch.label, len(planes)) for patch in patches]
+        boxes = np.array([patch.box for patch in patches], np.int32).reshape(-1, 4)
+        scores = np.array([planes[:, *patch.place][:, patch.pixels].max(axis=1) for patch in patches], float)
+    else:
+        classes, boxes, scores = find_regions(runs, maxima, size)
+        settings.class_id(classes[-1], len(planes))
+
+    def pixels_of(label: Label) -> np.ndarray:
+        if patches:
+            return paint([patch for patch, own in zip(patches, classes, strict=True) if own == label], size)
+        return class_ids(mask, len(planes)) == label
+
+    labelled_bad = _is_labelled_bad(view_label, bool(classes))
+    marked = areas = None
+    # Nobody has said which pixels are bad in a bad view with nothing drawn.
+    if settings.area_threshold is not None and (classes or not labelled_bad):
+        marked, areas = _areas(planes > settings.area_threshold, mask != 0, set(classes), pixels_of)
+    return View(
+        name,
+        labelled_bad,
+        width,
+        height,
+        planes.dtype.name,
+        in_unit_range,
+        classes,
+        boxes,
+        scores.reshape(-1, len(planes)),
+        *_highest(planes, runs, maxima),
+        marked,
+        areas,
+    )
+
+
+def plane_of(label: Label, planes: int) -> int:
+    return label - 1 if planes > 1 and isinstance(label, int) else 0
+
+
+def _score_planes(prediction: Any, settings: Settings) -> np.ndarray:
+    scores = as_array(prediction)
+    if scores.dtype.kind not in "biuf" or scores.ndim not in (2, 3) or not scores.size:
+        raise ValueError(f"a score map is H x W or C x H x W numbers, but this is {scores.shape} of {scores.dtype}")
+    planes = np.ascontiguousarray(scores, scores.dtype.newbyteorder("=")).reshape(-1, *scores.shape[-2:])
+    if settings.labels and len(planes) not in (1, len(settings.labels)):
+        raise ValueError(f"the score map has {len(planes)} planes, but there are {len(settings.labels)} labels")
+    return planes
+
+
+def _mask(reference: Any, size: tuple[int, ...]) -> np.ndarray:
+    mask = as_array(reference)
+    if mask.dtype.kind not in "biuf" or mask.shape not in (size, (1, *size)):
+        raise ValueError(
+            f"the score map is {size}, but the mask is {mask.shape} of {mask.dtype}; "
+            'give a mask of that size, or a list of shapes such as {"box": [x0, y0, x1, y1], "label": 1}'
+        )
+    return mask.reshape(size)
+
+
+def _run_maxima(planes: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, bool]:
+    """Planes x runs, and whether all scores are within 0..1."""
+
+    def maxima_of(values: np.ndarray) -> np.ndarray:
+        return np.array([np.maximum.reduceat(plane.ravel(), starts) for plane in values])
+
+    if planes.dtype.kind == "f" and planes.itemsize <= 8:
+        # Floats from 0 up are ordered as their bits are, and the bits of negative ones and of NaN come after infinity.
+        # So the usual map needs no second pass for its minimum.
+        maxima = maxima_of(planes.view(f"u{planes.itemsize}")).view(planes.dtype)
+        if np.isfinite(maxima).all() and not np.signbit(maxima).any():
+            return maxima.astype(float), bool(maxima.max() <= 1)
+    low, maxima = planes.min(), maxima_of(planes).astype(float)
+    if not (np.isfinite(low) and np.isfinite(maxima).all()):
+        raise ValueError("the score map has NaN or infinite scores")
+    return maxima, bool(low >= 0 and maxima.max() <= 1)
+
+
+def _highest(planes: np.ndarray, runs: Runs, maxima: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    zones = runs.zones
+    candidates = np.where(np.array([zones >= FAR, zones <= SPILL, zones == FAR])[:, None], maxima, -np.inf)
+    peaks = np.empty((2, len(planes)), np.intp)
+    for part, best_runs in enumerate(candidates[:FAR_BACKGROUND].argmax(axis=2).tolist()):
+        for plane, run in enumerate(best_runs):
+            start, *end = runs.starts[run : run + 2].tolist()
+            peaks[part, plane] = start + planes[plane].ravel()[start : end[0] if end else None].argmax()
+    return candidates.max(axis=2), peaks
+
+
+def _is_labelled_bad(view_label: Any, has_regions: bool) -> bool:
+    word = view_label.strip().lower() if isinstance(view_label, str) else None
+    if view_label is not None and word not in ("good", "bad"):
+        raise ValueError(f'a view label is "good" or "bad", not {view_label!r}')
+    if word == "good" and has_regions:
+        raise ValueError("it is labelled good, but has a drawn region")
+    return word == "bad"
+
+
+def _areas(
+    above: np.ndarray, drawn: np.ndarray, classes: set[Label], pixels_of: Callable[[Label], np.ndarray]
+) -> tuple[list[int], list[tuple[Label, int, int]]]:
+    def count(pixels: np.ndarray) -> int:
+        return int(np.count_nonzero(pixels))
+
+    anywhere = above.any(axis=0)
+    areas: list[tuple[Label, int, int]] = [(ANY_CLASS, count(anywhere & drawn), count(drawn))]
+    for label in classes:
+        pixels = pixels_of(label)
+        areas.append((label, count(above[plane_of(label, len(above))] & pixels), count(pixels)))
+    return [count(anywhere), *map(count, above)], areas

@@ -1,8 +1,12 @@
 """Input past these limits is refused before it is decoded, parsed or unpacked."""
 
-MAX_PIXELS = 20_000 * 20_000
-MAX_IMAGE_BYTES = 2 << 30
-MAX_ANNOTATION_BYTES = 128 << 20
+MB = 1 << 20
+
+MAX_PIXELS = 300_000_000  # a 16,384 x 16,384 scan has 268 million
+MAX_IMAGE_BYTES = 2048 * MB
+MAX_JSON_BYTES = 128 * MB  # a COCO file describes a whole set, and a LabelMe file holds its photo
+MAX_TEXT_BYTES = 16 * MB  # XML, label files and lists of photos
+MAX_YAML_BYTES = 1 * MB
 MAX_NESTING = 32
-MAX_ARCHIVE_MEMBERS = 2_000_000
-MAX_ARCHIVE_EXPANSION = 200
+MAX_EXPANSION = 100  # of a zip, or of one member; photos hardly shrink at all
+FREE_EXPANSION_BYTES = 64 * MB  # small things, such as blank bitmaps, may expand by any factor

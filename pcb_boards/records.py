@@ -85,6 +85,7 @@ class Source:
     left_out: tuple[LeftOut, ...] = ()
     offsets: bool = False  # whether each defect also gives a moved crop
     notes: tuple[str, ...] = ()  # sentences for the account: what was mended or assumed
+    split_seed: int = 0  # what split seed 0 means here: a built folder keeps the split that it was built with
 
     @cached_property
     def fingerprint(self) -> str:
@@ -93,7 +94,7 @@ class Source:
             (s.name, s.image.digest(), s.photo, s.board, s.template and s.template.digest(), s.split, s.shapes)
             for s in self.samples
         ]
-        return digest_of(repr((self.kind, self.classes, self.offsets, samples)).encode())
+        return digest_of(repr((self.kind, self.classes, self.offsets, self.split_seed, samples)).encode())
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,43 @@
+"""An annotation as its file gives it, before it has met its photo."""
+
+from dataclasses import dataclass
+
+from pcb_boards.files import StoredFile
+from pcb_boards.records import Outline
+from pcb_precision import canonical_name
+
+
+@dataclass(frozen=True, order=True, slots=True)
+class Drawn:
+    label: str
+    points: Outline  # an outline, or two opposite corners of a box
+    box: Outline = ()  # two corners, where the file gives a box as well as an outline
+
+
+@dataclass(frozen=True, slots=True)
+class Annotation:
+    """What one file says about one photo."""
+
+    format: str
+    name: str  # of the annotation file
+    target: str  # where the photo should be; only the stem and the folders' names count
+    shapes: tuple[Drawn, ...] = ()
+    size: tuple[float, float] | None = None  # of the picture that was drawn on
+    fractions: bool = False  # points run from 0 to 1
+    recorded: str = ""  # the photo's name as written inside the file, which is often out of date
+    embedded: StoredFile | None = None
+    split: str | None = None
+    problem: str = ""  # why the file cannot be used
+
+
+def class_name(text: object) -> str:
+    if not isinstance(text, str | int) or not str(text).strip():
+        raise ValueError("a shape has no class name")
+    return canonical_name(str(text))
+
+
+def corners(values: list[float]) -> Outline:
+    """x, y, x, y, ... as points."""
+    if len(values) % 2:
+        raise ValueError("a polygon has an odd number of coordinates")
+    return tuple(zip(values[::2], values[1::2], strict=True))

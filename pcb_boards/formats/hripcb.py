@@ -1,0 +1,37 @@
+"""HRIPCB: Pascal VOC whose file names, such as `01_short_02`, give the design and the photo."""
+
+import re
+
+from pcb_boards.paths import folder_words, stem
+from pcb_precision import CLASSES
+
+PHOTOS = 693
+_CLASS = "|".join(CLASSES)
+_NAME = re.compile(rf"(?<![a-z\d])(?:01|0[4-9]|1[0-2])_(?:{_CLASS})_\d\d(?![a-z\d])", re.IGNORECASE)
+_RENAMED = re.compile(rf"({_CLASS})_?\d+", re.IGNORECASE)
+
+
+def photo_in(path: str) -> str | None:
+    """The photo that a file is, or was made from: copies keep its name somewhere in theirs."""
+    found = _NAME.search(stem(path))
+    return found[0].lower() if found else None
+
+
+def original(path: str, recorded: str = "") -> str | None:
+    """The photo that a file is. One copy renames `01_short_02` to `short07`, and only `<filename>` remembers."""
+    renamed = _RENAMED.fullmatch(stem(path))
+    name = stem(recorded if renamed and renamed[1].lower() in recorded.lower() else path)
+    return name.lower() if _NAME.fullmatch(name) else None
+
+
+def design(photo: str) -> str:
+    return photo[:2]
+
+
+def official_path(photo: str) -> str:
+    return f"images/{photo[3:-3].capitalize()}/{photo}.jpg"
+
+
+def is_turned_copy(path: str) -> bool:
+    """`rotation/` repeats the photos under the same names, turned, so the boxes do not fit them."""
+    return "rotation" in folder_words(path) and photo_in(path) is not None

@@ -1,0 +1,19 @@
+"""A user's regular expression that picks a name out of each file's path."""
+
+import re
+from collections.abc import Iterable
+
+from pcb_boards.paths import file_name
+
+
+def apply_rule(option: str, pattern: str, paths: Iterable[str]) -> dict[str, str]:
+    """The first group that matches, or the whole match, in the file's name or else in its whole relative path."""
+    try:
+        rule = re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"{option} '{pattern}' is not a regular expression: {error}") from error
+    matches = {path: rule.search(file_name(path)) or rule.search(path) for path in paths}
+    found = {path: next(filter(None, match.groups()), match[0]) for path, match in matches.items() if match}
+    if matches and not any(found.values()):
+        raise ValueError(f"{option} '{pattern}' matches no file; the first is {next(iter(matches))}")
+    return {path: name for path, name in found.items() if name}

@@ -1,0 +1,76 @@
+"""Every kind of SOURCE, opened as one record."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from pcb_boards.built import fetch_dataset, is_built, open_built
+from pcb_boards.files import StoredFile, list_files
+from pcb_boards.images import find_images
+from pcb_boards.reading.cache import remembered
+from pcb_boards.records import Source, SourceOptions
+
+_NO_OPTIONS = SourceOptions()
+_DOWNLOADED = ("hripcb", "deeppcb")
+_HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*(?<!\.zip)")
+
+
+def open_source(source: str | Path, options: SourceOptions = _NO_OPTIONS) -> Source:
+    """Open a folder or zip in any format, a built folder, a Hub dataset, `hripcb`, `deeppcb` or `synthetic`."""
+    if source == "synthetic":
+        from pcb_boards.synthetic import synthetic_source
+
+        return _adjusted(synthetic_source(), options)
+    path = _locate(source)
+    return _adjusted(open_built(path), options) if is_built(path) else _open_files(path, options)
+
+
+def _locate(source: str | Path) -> Path:
+    path, text = Path(source).expanduser(), str(source)
+    if not text.strip():
+        raise ValueError("the source is empty; name a folder or zip, hripcb, deeppcb or synthetic")
+    if path.exists():
+        return path.parent if path.is_file() and path.suffix.lower() in (".yaml", ".yml") else path
+    if text.lower() in _DOWNLOADED:
+        from pcb_boards.download import RELEASES, download
+
+        return download(RELEASES[text.lower()])
+    if isinstance(source, str) and _HUB_ID.fullmatch(source) and not path.parent.exists():
+        return fetch_dataset(source)
+    raise FileNotFoundError(f"{source}: no such folder or zip, and not a Hub id, hripcb, deeppcb or synthetic")
+
+
+def _open_files(path: Path, options: SourceOptions) -> Source:
+    location = path.resolve()
+    files, templates = list_files(location), _templates(options)
+
+    def read() -> Source:
+        from pcb_boards.reading.samples import NoSamples, read_source
+
+        try:
+            return read_source(files, templates, options)
+        except NoSamples as error:
+            raise ValueError(f"{path}: {error}") from None
+
+    return remembered((location, options), dict.fromkeys(file.path for file in (*files, *templates)), read)
+
+
+def _templates(options: SourceOptions) -> Sequence[StoredFile]:
+    if not options.templates:
+        return ()
+    if templates := find_images(Path(options.templates).expanduser().resolve()):
+        return templates
+    raise ValueError(f"{options.templates}: no template images there")
+
+
+def _adjusted(source: Source, options: SourceOptions) -> Source:
+    """The options, for a source that comes ready made."""
+    if options.photo_pattern:
+        raise ValueError(f"{source.name}: its photos are already grouped; --photo-pattern is for annotated folders")
+    if options.board_pattern or options.templates:
+        from pcb_boards.reading.designs import with_designs, with_templates
+
+        samples = with_designs(list(source.samples), options.board_pattern)
+        source = replace(source, samples=tuple(with_templates(samples, _templates(options), required=True)))
+    return source if options.offsets is None else replace(source, offsets=options.offsets)

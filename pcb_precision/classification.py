@@ -10,6 +10,8 @@ from .intervals import closed_form_interval, paired_interval, photo_interval
 from .tally import Label, Tally
 from .vocabulary import Vocabulary, read_vocabulary
 
+MAX_PHOTO_CELLS = 100_000_000
+
 
 def classification_scores(
     predictions: Any, references: Any, *, labels: Any = None, photos: Any = None
@@ -28,7 +30,7 @@ def score_tally(tally: Tally, labels: Any = None) -> dict[str, Any]:
     position = _positions(vocabulary, columns)
     matrix = [[0] * len(columns) for _ in vocabulary.actual]
     predicted: Counter[int] = Counter()
-    for (reference, prediction, _), number in tally.cells.items():
+    for (reference, prediction), number in tally.pairs.items():
         matrix[position[reference]][position[prediction]] += number
         predicted[position[prediction]] += number
 
@@ -36,7 +38,7 @@ def score_tally(tally: Tally, labels: Any = None) -> dict[str, Any]:
     right, support = [matrix[c][c] for c in classes], [sum(row) for row in matrix]
     rates = [100 * right[c] / support[c] for c in classes]
     average = sum(rates) / len(rates)
-    by_photo = _has_photos(tally)
+    by_photo = bool(tally.coded)
     bounds = photo_interval(*_photo_tables(tally, vocabulary)) if by_photo else closed_form_interval(right, support)
     return {
         "average_precision_rate": average,
@@ -93,24 +95,23 @@ def _positions(vocabulary: Vocabulary, classes: list[Label]) -> dict[Label, int]
     return {label: index.get(name, -1) for label, name in vocabulary.names.items()}
 
 
-def _has_photos(tally: Tally) -> bool:
-    given = {photo is not None for _, _, photo in tally.cells}
-    if len(given) > 1:
-        raise ValueError("photos were given for some batches only; give them for all or for none")
-    return given.pop()
-
-
 def _photo_tables(tally: Tally, vocabulary: Vocabulary) -> tuple[np.ndarray, np.ndarray]:
-    """Right predictions and references, each photos x classes, with the photos in sorted order."""
+    """Right predictions and references, each photos x classes."""
+    photos, actual, predicted = np.hstack(tally.coded)
+    if len(photos) != len(tally):
+        raise ValueError("photos were given for some batches only; give them for all or for none")
+    shape = len(tally.photo_codes), len(vocabulary.actual)
+    if shape[0] * shape[1] > MAX_PHOTO_CELLS:
+        raise ValueError(f"{shape[0]:,} photos x {shape[1]:,} classes is past the limit of {MAX_PHOTO_CELLS:,}")
     position = _positions(vocabulary, vocabulary.actual)
-    row_of = {photo: row for row, photo in enumerate(sorted({str(photo) for _, _, photo in tally.cells}))}
-    rows, actual, predicted, numbers = np.array(
-        [(row_of[str(photo)], position[a], position[p], number) for (a, p, photo), number in tally.cells.items()]
-    ).T
-    right, support = np.zeros((2, len(row_of), len(vocabulary.actual)), np.int64)
-    np.add.at(support, (rows, actual), numbers)
-    np.add.at(right, (rows, actual), numbers * (actual == predicted))
-    return right, support
+    column = np.array([position.get(label, -1) for label in tally.label_codes])
+    cells = photos * shape[1] + column[actual]
+    right, support = (
+        np.bincount(chosen, minlength=shape[0] * shape[1]).reshape(shape)
+        for chosen in (cells[column[actual] == column[predicted]], cells)
+    )
+    scored = support.any(axis=1)
+    return right[scored], support[scored]
 
 
 def _percent_around(estimate: float, bounds: tuple[float, float]) -> list[float]:

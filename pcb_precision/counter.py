@@ -100,9 +100,9 @@ class ViewCounter:
     def _extend(self, batch: list[View | None]) -> None:
         planes = self._planes
         for index, view in enumerate(batch, len(self)):
-            if view and view.highest.shape[1] != (planes := planes or view.highest.shape[1]):
+            if view and view.planes != (planes := planes or view.planes):
                 raise ValueError(
-                    f"view {view.name or index}: its map has {view.highest.shape[1]} planes, but others have {planes}"
+                    f"view {view.name or index}: its map has {view.planes} planes, but others have {planes}"
                 )
         self._planes = planes
         self._added += batch
@@ -157,10 +157,5 @@ def _flag(value: Any) -> bool:
 
 
 def _with_arrays(view: View) -> View:
-    highest = np.array(view.highest, float)
-    return view._replace(
-        boxes=np.array(view.boxes, np.int32).reshape(-1, 4),
-        scores=np.array(view.scores, float).reshape(-1, highest.shape[1]),
-        highest=highest,
-        peaks=np.array(view.peaks),
-    )
+    boxes, scores = np.array(view.boxes, np.int32), np.array(view.scores, float)
+    return view._replace(boxes=boxes.reshape(-1, 4), scores=scores.reshape(-1, view.planes))

@@ -1,14 +1,16 @@
 """The counting rule: which counts the views give, and each count's score."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from .reduction import BACKGROUND, FAR_BACKGROUND, WHOLE, View, plane_of
+from .maxima import BACKGROUND, FAR_BACKGROUND, WHOLE
+from .reduction import View, plane_of
 from .tally import Label
 
 WHOLE_VIEW, WHOLE_BACKGROUND = -2, -1  # in place of a region's index
+_SHORT_FLOATS = {"e": np.float16, "f": np.float32}
 
 
 class Counts(NamedTuple):
@@ -25,9 +27,8 @@ class Counts(NamedTuple):
 def list_counts(views: Sequence[View], by_region: bool, defect_class: Label | None) -> Counts:
     rows: list[tuple[int, int, bool, float, float, int]] = []
     for index, view in enumerate(views):
-        planes = range(view.highest.shape[1])
-        chosen = planes if defect_class is None else [plane_of(defect_class, len(planes))]
-        highest, peaks = view.highest.tolist(), view.peaks.tolist()
+        chosen = range(view.planes) if defect_class is None else [plane_of(defect_class, view.planes)]
+        highest, peaks = view.highest, view.peaks
         whole, background, far = (max(chosen, key=part.__getitem__) for part in highest)
         bad = [defect_class in (None, label) for label in view.classes]
         if not (by_region and bad):
@@ -43,13 +44,19 @@ def list_counts(views: Sequence[View], by_region: bool, defect_class: Label | No
     return Counts(*map(np.array, columns, (int, int, bool, float, float, int)))
 
 
-def settle_ties(counts: Counts, views: Sequence[View], thresholds: Sequence[float]) -> Counts:
+def settle_ties(counts: Counts, views: Sequence[View], thresholds: Iterable[float]) -> None:
     """Make a score that equals a threshold in its map's own type equal to it here: in float32, 0.3 is 0.30000001."""
-    for score_type in {view.score_type for view in views}.intersection(("float16", "float32")):
-        own = np.array([view.score_type == score_type for view in views])[counts.view]
-        with np.errstate(over="ignore"):
-            rounded = np.array(thresholds).astype(score_type).tolist()
-        for threshold, tie in zip(thresholds, rounded, strict=True):
-            for scores in (counts.score, counts.score_without_spill):
-                scores[own & (scores == tie)] = threshold
-    return counts
+    for score_type in {view.score_type for view in views}:
+        for threshold in set(thresholds):
+            if (tie := rounded(threshold, score_type)) != threshold:
+                own = np.array([view.score_type == score_type for view in views])[counts.view]
+                for scores in (counts.score, counts.score_without_spill):
+                    scores[own & (scores == tie)] = threshold
+
+
+def rounded(threshold: float, score_type: str) -> float:
+    """The threshold as numpy would compare it with a map of this type."""
+    if score_type not in _SHORT_FLOATS:
+        return threshold
+    with np.errstate(over="ignore"):
+        return float(_SHORT_FLOATS[score_type](threshold))

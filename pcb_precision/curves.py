@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .counts import rounded
+
 _BINS = 40
 
 
@@ -17,11 +19,11 @@ class Sweep(NamedTuple):
 
 
 def sweep(scores: np.ndarray, bad: np.ndarray) -> Sweep:
-    order = np.argsort(-scores)
+    order = (-scores).argsort()
     lowest = float(scores[order[-1]]) if len(scores) else 0.0
-    falling = np.append(scores[order], lowest - 0.01 * max(abs(lowest), 1))
-    above = np.flatnonzero(np.append(True, falling[1:] != falling[:-1]))
-    hits = np.append(0, np.cumsum(bad[order]))[above]
+    falling = np.concatenate([scores[order], [lowest - 0.01 * max(abs(lowest), 1)]])
+    above = np.concatenate([[True], falling[1:] != falling[:-1]]).nonzero()[0]
+    hits = np.concatenate([[0], bad[order].cumsum()])[above]
     return Sweep(falling[above], hits, above - hits)
 
 
@@ -47,13 +49,14 @@ def best_threshold(swept: Sweep, score_types: Iterable[str]) -> dict[str, Any] |
     above, below = swept.thresholds[best - 1 : best + 1].tolist()
     middle = (above + below) / 2
     # Between neighbouring floats the middle may round up to the score that has to stay above it.
-    rounded = [middle, *(float(np.dtype(kind).type(middle)) for kind in score_types if kind.startswith("float"))]
-    return {"threshold": middle if max(rounded) < above else below, "f1": float(f1[best]), "fitted": True}
+    if any(rounded(middle, score_type) >= above for score_type in score_types):
+        middle = below
+    return {"threshold": middle, "f1": float(f1[best]), "fitted": True}
 
 
 def histogram(scores: np.ndarray, bad: np.ndarray, in_unit_range: bool) -> dict[str, Any]:
     """A bin holds its upper edge, as a threshold does."""
     low, high = (0.0, 1.0) if in_unit_range else (float(scores.min()), float(scores.max()))
     edges = low + np.arange(_BINS + 1) * ((high - low) or 1) / _BINS
-    numbers = np.bincount(np.searchsorted(edges[1:-1], scores) + _BINS * bad, minlength=2 * _BINS).tolist()
+    numbers = np.bincount(edges[1:-1].searchsorted(scores) + _BINS * bad, minlength=2 * _BINS).tolist()
     return {"edges": edges.tolist(), "good": numbers[:_BINS], "bad": numbers[_BINS:]}

@@ -42,7 +42,8 @@ def _wilson_low(rate: float, size: float) -> float:
 
 
 def _heaviest(photos: np.ndarray, support: np.ndarray) -> np.ndarray:
-    return photos[np.argmax(photos @ (1 / support.sum(axis=0)))]
+    weights = photos @ (1 / support.sum(axis=0))
+    return np.array(max(photos[np.isclose(weights, weights.max())].tolist()))  # of equal ones, the same in any order
 
 
 def _bootstrap(
@@ -54,8 +55,10 @@ def _bootstrap(
     `worst` at the low end, and 1 at the high end.
     """
     # The weights of equal photos add up to one gamma draw. Sorting also makes the result independent of their order.
-    kinds, copies = np.unique(np.hstack([values, support]), axis=0, return_counts=True)
-    kinds = kinds.astype(float)
+    rows = np.hstack([values, support])
+    rows = rows[np.lexsort(rows.T)]
+    firsts = np.flatnonzero(np.append(True, (rows[1:] != rows[:-1]).any(axis=1)))
+    kinds, copies = rows[firsts].astype(float), np.diff(firsts, append=len(rows))
     random = np.random.default_rng(0)
     sums = np.vstack([random.standard_gamma(copies, (_DRAWS_A_ROUND, len(copies))) @ kinds for _ in range(_ROUNDS)])
     drawn_values, drawn_support = np.hsplit(sums, 2)

@@ -83,7 +83,7 @@ def _classes(
     views: list[View], names: list[Any], settings: Settings, defect_class: Any
 ) -> tuple[Label | None, list[Label]]:
     """The chosen class, and the classes that can each have a matrix of their own."""
-    planes = views[0].highest.shape[1] if views else 1
+    planes = views[0].planes if views else 1
     drawn = {label for view in views for label in view.classes}
     classes = drawn.union(range(1, (len(settings.labels) or (planes if planes > 1 else 0)) + 1))
     chosen = None
@@ -153,7 +153,7 @@ def _area(views: list[View], label: Label | None, threshold: float | None) -> di
     marked = hits = drawn = 0
     for view in views:
         if view.marked and view.areas:
-            marked += view.marked[0 if label is None else 1 + plane_of(label, len(view.marked) - 1)]
+            marked += view.marked[0 if label is None else 1 + plane_of(label, view.planes)]
             for own, own_hits, own_pixels in view.areas:
                 if own == (label or ANY_CLASS):
                     hits, drawn = hits + own_hits, drawn + own_pixels

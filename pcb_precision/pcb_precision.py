@@ -15,6 +15,7 @@ from .counter import COLUMNS, SETTINGS, ViewCounter, take
 from .counts import Counts  # noqa: F401
 from .curves import Sweep  # noqa: F401
 from .intervals import photo_interval  # noqa: F401
+from .maxima import Maxima  # noqa: F401
 from .names import CLASSES  # noqa: F401
 from .outcomes import OUTCOMES  # noqa: F401
 from .reduction import View  # noqa: F401

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .arrays import as_array
-from .runs import FAR, SPILL, Runs, class_ids, cut_runs, find_regions
+from .maxima import find_maxima
+from .runs import cut_runs, find_regions
 from .shapes import draw, is_drawn, paint
 from .tally import Label
 
-WHOLE, BACKGROUND, FAR_BACKGROUND = range(3)  # the rows of View.highest
 ANY_CLASS = 0
 
 
@@ -46,15 +46,19 @@ class View(NamedTuple):
     labelled_bad: bool
     width: int
     height: int
-    score_type: str
+    score_type: str  # numpy's one-letter code
     in_unit_range: bool
     classes: list[Label]  # of the R regions
     boxes: np.ndarray  # R x 4
     scores: np.ndarray  # R x planes
-    highest: np.ndarray  # 3 x planes; -inf where there is no such pixel
-    peaks: np.ndarray  # 2 x planes: where the highest pixel of the whole view and of the background lies, flattened
+    highest: list[list[float]]  # as in Maxima
+    peaks: list[list[int]]
     marked: list[int] | None  # pixels above the area threshold: in any plane, then in each
     areas: list[tuple[Label, int, int]] | None  # class, its marked pixels, all its pixels
+
+    @property
+    def planes(self) -> int:
+        return len(self.highest[0])
 
 
 def reduce_view(prediction: Any, reference: Any, view_label: Any, name: str | None, settings: Settings) -> View:
@@ -68,21 +72,23 @@ def reduce_view(prediction: Any, reference: Any, view_label: Any, name: str | No
     else:
         patches, mask = [], _mask(reference, size)
 
-    runs = cut_runs(mask, len(planes), settings.margin, settings.spill_margin)
-    maxima, in_unit_range = _run_maxima(planes, runs.starts)
-    classes: list[Any] = []
-    if patches or not runs.window.size:
+    _, inside, runs = cut = cut_runs(mask, len(planes))
+    maxima = find_maxima(planes, mask, cut, (settings.margin, settings.spill_margin))
+    classes: list[Any]
+    if patches or not len(inside):
         classes = [settings.class_id(patch.label, len(planes)) for patch in patches]
         boxes = np.array([patch.box for patch in patches], np.int32).reshape(-1, 4)
         scores = np.array([planes[:, *patch.place][:, patch.pixels].max(axis=1) for patch in patches], float)
     else:
-        classes, boxes, scores = find_regions(runs, maxima, size)
-        settings.class_id(classes[-1], len(planes))
+        classes, boxes, scores = find_regions(runs, maxima.of_runs, width)
+        settings.class_id(max(classes), len(planes))
 
     def pixels_of(label: Label) -> np.ndarray:
+        if len(set(classes)) == 1:
+            return mask != 0
         if patches:
             return paint([patch for patch, own in zip(patches, classes, strict=True) if own == label], size)
-        return class_ids(mask, len(planes)) == label
+        return mask == label
 
     labelled_bad = _is_labelled_bad(view_label, bool(classes))
     marked = areas = None
@@ -94,12 +100,13 @@ def reduce_view(prediction: Any, reference: Any, view_label: Any, name: str | No
         labelled_bad,
         width,
         height,
-        planes.dtype.name,
-        in_unit_range,
+        planes.dtype.char,
+        maxima.in_unit_range,
         classes,
         boxes,
         scores.reshape(-1, len(planes)),
-        *_highest(planes, runs, maxima),
+        maxima.highest,
+        maxima.peaks,
         marked,
         areas,
     )
@@ -127,35 +134,6 @@ def _mask(reference: Any, size: tuple[int, ...]) -> np.ndarray:
             'give a mask of that size, or a list of shapes such as {"box": [x0, y0, x1, y1], "label": 1}'
         )
     return mask.reshape(size)
-
-
-def _run_maxima(planes: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, bool]:
-    """Planes x runs, and whether all scores are within 0..1."""
-
-    def maxima_of(values: np.ndarray) -> np.ndarray:
-        return np.array([np.maximum.reduceat(plane.ravel(), starts) for plane in values])
-
-    if planes.dtype.kind == "f" and planes.itemsize <= 8:
-        # Floats from 0 up are ordered as their bits are, and the bits of negative ones and of NaN come after infinity.
-        # So the usual map needs no second pass for its minimum.
-        maxima = maxima_of(planes.view(f"u{planes.itemsize}")).view(planes.dtype)
-        if np.isfinite(maxima).all() and not np.signbit(maxima).any():
-            return maxima.astype(float), bool(maxima.max() <= 1)
-    low, maxima = planes.min(), maxima_of(planes).astype(float)
-    if not (np.isfinite(low) and np.isfinite(maxima).all()):
-        raise ValueError("the score map has NaN or infinite scores")
-    return maxima, bool(low >= 0 and maxima.max() <= 1)
-
-
-def _highest(planes: np.ndarray, runs: Runs, maxima: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    zones = runs.zones
-    candidates = np.where(np.array([zones >= FAR, zones <= SPILL, zones == FAR])[:, None], maxima, -np.inf)
-    peaks = np.empty((2, len(planes)), np.intp)
-    for part, best_runs in enumerate(candidates[:FAR_BACKGROUND].argmax(axis=2).tolist()):
-        for plane, run in enumerate(best_runs):
-            start, *end = runs.starts[run : run + 2].tolist()
-            peaks[part, plane] = start + planes[plane].ravel()[start : end[0] if end else None].argmax()
-    return candidates.max(axis=2), peaks
 
 
 def _is_labelled_bad(view_label: Any, has_regions: bool) -> bool:

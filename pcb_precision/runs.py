@@ -1,113 +1,123 @@
-"""Cut a view into runs, stretches of a row that lie in one zone, so that one pass over the scores serves every count.
+"""A mask as runs: stretches of one row that have one class.
 
-Only the rows and columns near a region are looked at closely. Any other row is one run of background.
+Finding regions and margins then costs as much as the regions' outlines, however large the view is. Places are indices
+into the flattened view. Array methods stand where numpy's functions could, since on small views the calls are the cost.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-FAR, SPILL, MARGIN = 0, 1, 2  # the zones outside the regions; the regions of class k are the zone MARGIN + k
 MAX_CLASS_ID = 100  # unless there are more planes; higher values are grey levels, not classes
 _WHITES = (255, 65535)
+_LONGEST_STEP = 8  # pixels of growth at a time, which bounds the memory that a wide margin takes
 
 
-@dataclass(frozen=True)
-class Runs:
-    starts: np.ndarray  # into the flattened view, rising; each run ends where the next begins
-    zones: np.ndarray
-    window: np.ndarray  # the zones of the rows and columns near a region
-    places: np.ndarray  # of each run's first pixel in the flattened window; 0 for rows outside it
+class Runs(NamedTuple):
+    """The runs inside regions, in reading order."""
+
+    y: np.ndarray
+    left: np.ndarray
+    right: np.ndarray  # one past the last pixel
+    classes: np.ndarray
 
 
-def cut_runs(mask: np.ndarray, planes: int, margin: int, spill_margin: int) -> Runs:
-    height, width = mask.shape
-    row_starts = np.arange(0, height * width, width)
-    occupied = _any(mask, axis=1)
-    if not occupied.any():
-        return Runs(row_starts, np.zeros(height, np.uint8), np.zeros((0, 0), np.uint8), np.zeros(height, np.intp))
-
-    # One pixel more than the widest margin, so that regions stay apart and the window's rim is far background.
-    near = _grow(occupied[None].view(np.uint8), spill_margin + 1)[0].view(bool)
-    window = mask[near]
-    columns = np.flatnonzero(_grow(_any(window, axis=0)[None].view(np.uint8), spill_margin + 1))
-    if 2 * len(columns) < width:
-        window = window.take(columns, axis=1)
-        columns[0] = 0
-    else:
-        columns = np.arange(width)
-    window = class_ids(window, planes)
-    drawn = (window != 0).view(np.uint8)
-    window = window + _grow(drawn, margin) + _grow(drawn, spill_margin)
-
-    flat = window.ravel()
-    changes = np.empty(flat.size, bool)
-    np.not_equal(flat[1:], flat[:-1], out=changes[1:])
-    changes[:: len(columns)] = True
-    places = np.flatnonzero(changes)
-    y, x = np.divmod(places, len(columns))
-    starts = np.concatenate([row_starts[near][y] + columns[x], row_starts[~near]])
-    order = np.argsort(starts, kind="stable")
-    padding = np.zeros(len(starts) - len(places), np.uint8)
-    zones, places = (np.concatenate([values, padding])[order] for values in (flat[places], places))
-    return Runs(starts[order], zones, window, places)
+def cut_runs(mask: np.ndarray, planes: int) -> tuple[np.ndarray, np.ndarray, Runs]:
+    """The place where each run starts, background runs included; which of them are inside regions; and those runs."""
+    width = mask.shape[1]
+    # On integers this is several times quicker than any(), which casts each pixel to a boolean.
+    occupied = mask.any(axis=1) if mask.dtype.kind in "bf" else np.bitwise_or.reduce(mask, axis=1)
+    rows = occupied.nonzero()[0]
+    flat = mask.take(rows, axis=0).ravel()
+    changes = np.empty(flat.size + 1, bool)
+    np.not_equal(flat[1:], flat[:-1], out=changes[1:-1])
+    changes[::width] = True
+    edges = changes.nonzero()[0]
+    values = flat[edges[:-1]]
+    inside = values.nonzero()[0]
+    y, left = np.divmod(edges[:-1], width)
+    y = rows[y]
+    places = y * width + left
+    starts = np.concatenate([places, (occupied == 0).nonzero()[0] * width])
+    starts.sort()
+    right = left + edges[1:] - edges[:-1]
+    runs = Runs(y[inside], left[inside], right[inside], class_ids(values[inside], planes))
+    return starts, starts.searchsorted(places[inside]), runs
 
 
-def find_regions(runs: Runs, maxima: np.ndarray, shape: tuple[int, ...]) -> tuple[list[int], np.ndarray, np.ndarray]:
-    """The class, box (R x 4) and scores (R x planes) of each 8-connected patch, from the runs' maxima."""
-    import cv2
-
-    inside = np.flatnonzero(runs.zones > MARGIN)
-    zones, places = runs.zones[inside], runs.places[inside]
-    classes: list[int] = []
-    region = np.empty(len(inside), np.intp)
-    for zone in np.flatnonzero(np.bincount(zones)).tolist():
-        number, patches = cv2.connectedComponents((runs.window == zone).view(np.uint8), connectivity=8)
-        own = zones == zone
-        region[own] = patches.ravel()[places[own]] + (len(classes) - 1)
-        classes += [zone - MARGIN] * (number - 1)
-
-    order = np.argsort(region, kind="stable")
-    inside, firsts = inside[order], np.searchsorted(region[order], np.arange(len(classes)))
-    y, x = np.divmod(runs.starts[inside], shape[1])
-    ends = np.append(runs.starts, shape[0] * shape[1])[inside + 1] - y * shape[1]
-    boxes = np.empty((len(classes), 4), np.int32)
-    boxes[:, 0], boxes[:, 1] = np.minimum.reduceat(x, firsts), y[firsts]
-    boxes[:, 2], boxes[:, 3] = np.maximum.reduceat(ends, firsts), np.maximum.reduceat(y, firsts) + 1
-    return classes, boxes, np.maximum.reduceat(maxima[:, inside], firsts, axis=1).T
-
-
-def class_ids(mask: np.ndarray, planes: int) -> np.ndarray:
-    """The mask as checked, small integers. Black and white is background and class 1."""
-    if mask.dtype == bool:
-        return mask.astype(np.uint8)
-    top = mask.max()
-    if (mask.dtype.kind != "u" and not mask.min() >= 0) or (mask.dtype.kind == "f" and (mask != np.rint(mask)).any()):
+def class_ids(values: np.ndarray, planes: int) -> np.ndarray:
+    """A mask's values other than 0, checked and as integers. Black and white is background and class 1."""
+    if not values.size:
+        return values.astype(int)
+    low, top = values.min(), values.max()
+    if not low > 0 or (values.dtype.kind == "f" and (values != np.rint(values)).any()):
+        raise ValueError("a mask is 0 for background and k for class k, but this has negatives, fractions or NaN")
+    if planes == 1 and low == top and top.item() in _WHITES:
+        return np.ones(len(values), int)
+    if top > max(planes, MAX_CLASS_ID) and low < top:
         raise ValueError(
-            "a mask holds 0 for background and k for class k, but this has negative values, fractions or NaN"
-        )
-    if planes == 1 and top in _WHITES and np.array_equal(white := mask == top, mask != 0):
-        return white.view(np.uint8)
-    if top > max(planes, MAX_CLASS_ID) and len(values := np.unique(mask)) > 2:
-        raise ValueError(
-            f"the mask has {len(values)} different values up to {top}, as if blurred by JPEG or by resizing; "
-            f"it must hold 0 and 255, or class ids up to {max(planes, MAX_CLASS_ID)}"
+            f"the mask has {len(np.unique(values)) + 1} different values up to {top}, as if blurred by JPEG or by "
+            f"resizing; it must hold 0 and 255, or class ids up to {max(planes, MAX_CLASS_ID)}"
         )
     if top > (planes if planes > 1 else MAX_CLASS_ID):
         most = f"the score map has {planes} planes" if planes > 1 else f"class ids go up to {MAX_CLASS_ID}"
         raise ValueError(f"the mask has the class {top}, but {most}")
-    return mask.astype(np.min_scalar_type(int(top) + MARGIN), copy=False)
+    return values.astype(int)
 
 
-def _any(mask: np.ndarray, axis: int) -> np.ndarray:
-    # Several times quicker than any() on integers, which first casts each pixel to a boolean.
-    return mask.any(axis=axis) if mask.dtype.kind in "bf" else np.bitwise_or.reduce(mask, axis=axis) != 0
+def find_regions(runs: Runs, scores: np.ndarray, width: int) -> tuple[list[int], np.ndarray, np.ndarray]:
+    """The class, box (R x 4) and scores (R x planes) of each 8-connected patch, given the scores planes x runs."""
+    roots = _roots(len(runs.y), *_touching(runs, width))
+    order = roots.argsort(kind="stable")
+    firsts = (roots[order] == order).nonzero()[0]
+    corners = np.array([-runs.left, -runs.y, runs.right, runs.y + 1], np.int32)
+    boxes = np.abs(np.maximum.reduceat(corners.T[order], firsts))
+    return runs.classes[order[firsts]].tolist(), boxes, np.maximum.reduceat(scores.T[order], firsts)
 
 
-def _grow(pixels: np.ndarray, distance: int) -> np.ndarray:
-    """A diagonal step counts as one pixel, as it does for connecting regions."""
-    import cv2
+def grown_edges(runs: Runs, distance: int, height: int, width: int) -> np.ndarray:
+    """The places where the pixels within `distance` of a region begin and end, in turn. A diagonal step counts as 1."""
+    y, left, right = runs[:3]
+    distance = min(distance, max(height, width))
+    while True:
+        step = min(distance, _LONGEST_STEP)
+        distance -= step
+        stride = width + 1 if distance else width  # until the last step, a spare column keeps the rows apart
+        rows = np.minimum(np.maximum(np.arange(-step, step + 1)[:, None] + y, 0), height - 1) * stride
+        begins, ends = (rows + np.maximum(left - step, 0)).ravel(), (rows + np.minimum(right + step, width)).ravel()
+        begins.sort()
+        ends.sort()
+        gaps = (begins[1:] > ends[:-1]).nonzero()[0]
+        edges = np.empty(2 * len(gaps) + 2, int)
+        edges[0], edges[1:-1:2], edges[2::2], edges[-1] = begins[0], ends[gaps], begins[gaps + 1], ends[-1]
+        if not distance:
+            return edges
+        y, left = np.divmod(edges[::2], stride)
+        right = edges[1::2] - y * stride
 
-    if not distance:
-        return pixels
-    return cv2.dilate(pixels, np.ones([2 * min(distance, side - 1) + 1 for side in pixels.shape], np.uint8))
+
+def _touching(runs: Runs, width: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each pair of runs of one class that touch: the upper ones, and the lower ones."""
+    stride = width + 1  # a spare column keeps one row's end from touching the next row's start
+    rows = runs.y * stride
+    begins, ends = rows + runs.left, rows + runs.right
+    past = begins.searchsorted(ends - stride, "right")
+    numbers = past - ends.searchsorted(begins - stride)
+    lower = np.arange(len(rows)).repeat(numbers)
+    upper = np.arange(len(lower)) + (past - numbers.cumsum())[lower]
+    alike = runs.classes[upper] == runs.classes[lower]
+    return upper[alike], lower[alike]
+
+
+def _roots(size: int, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """For each run, the first run of its region: union-find, on all pairs at once."""
+    roots = np.arange(size)
+    while len(low):
+        np.minimum.at(roots, high, low)
+        for _ in range(size.bit_length()):  # each turn halves every path
+            roots = roots[roots]
+        low, high = roots[low], roots[high]
+        if not len(apart := (low != high).nonzero()[0]):
+            break
+        low, high = np.minimum(low, high)[apart], np.maximum(low, high)[apart]
+    return roots

@@ -1,6 +1,7 @@
-"""Check labels and reduce them to a tally: how often each (reference, prediction, photo) occurs."""
+"""Check labels and reduce them to a tally of how often each reference met each prediction."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,11 +19,15 @@ _CHUNK = 1 << 15  # labels; a chunk and its temporaries stay in the processor's 
 
 @dataclass
 class Tally:
-    cells: Counter[tuple[Label, Label, str | None]] = field(default_factory=Counter)
+    pairs: Counter[tuple[Label, Label]] = field(default_factory=Counter)  # reference, prediction
     logit_widths: set[int] = field(default_factory=set)
+    # Examples with photos are also kept one by one, as columns of three codes: photo, reference, prediction.
+    coded: list[np.ndarray] = field(default_factory=list)
+    photo_codes: dict[Any, int] = field(default_factory=dict)
+    label_codes: dict[Any, int] = field(default_factory=dict)
 
     def __len__(self) -> int:
-        return self.cells.total()
+        return self.pairs.total()
 
     def add_batch(self, predictions: Any, references: Any, photos: Any = None) -> "Tally":
         """Add examples: all of them or, on an error, none."""
@@ -30,23 +35,41 @@ class Tally:
         references = _flat(as_column(references, "references"), "references")
         photos = None if photos is None else _flat(as_column(photos, "photos"), "photos")
         check_lengths(predictions=predictions, references=references, photos=photos)
-        added: Counter[tuple[Label, Label, str | None]] = Counter()
+        added: Counter[tuple[Label, Label]] = Counter()
         as_reference, as_prediction = _Labels("references"), _Labels("predictions")
-        for (reference, prediction, *photo), number in _count_rows(references, predictions, photos).items():
-            if as_reference[reference] != IGNORED_REFERENCE:
-                added[as_reference[reference], as_prediction[prediction], _photo(*photo) if photo else None] += number
-        self.cells.update(added)
+        try:
+            for (reference, prediction), number in _count_pairs(references, predictions).items():
+                if as_reference[reference] != IGNORED_REFERENCE:
+                    added[as_reference[reference], as_prediction[prediction]] += number
+            if photos is not None:
+                columns = (photos, _photo), (references, as_reference.get), (predictions, as_prediction.get)
+                self._keep([_distinct(column, convert) for column, convert in columns])
+        except TypeError as error:
+            raise ValueError(f"each example needs one id or name for its class and its photo ({error})") from None
+        self.pairs.update(added)
         self.logit_widths.update([width] if width else [])
         return self
 
     def state(self) -> Any:
         """Plain values that `merge` takes in another process."""
-        return [[[*cell, number] for cell, number in self.cells.items()], sorted(self.logit_widths)]
+        coded = np.hstack(self.coded).tolist() if self.coded else None
+        return list(self.pairs.items()), list(self.logit_widths), coded, list(self.photo_codes), list(self.label_codes)
 
     def merge(self, state: Any) -> None:
-        cells, widths = state
-        self.cells.update({(reference, prediction, photo): number for reference, prediction, photo, number in cells})
+        pairs, widths, coded, photos, labels = state
+        self.pairs.update({tuple(pair): number for pair, number in pairs})
         self.logit_widths.update(widths)
+        if coded:
+            self._keep(list(zip((photos, labels, labels), np.array(coded, int), strict=True)))
+
+    def _keep(self, columns: list[tuple[list[Any], np.ndarray]]) -> None:
+        coded = np.array(
+            [
+                np.array([codes.setdefault(value, len(codes)) for value in values], int)[indices]
+                for codes, (values, indices) in zip((self.photo_codes, *[self.label_codes] * 2), columns, strict=True)
+            ]
+        )
+        self.coded.append(coded[:, coded[1] != self.label_codes.get(IGNORED_REFERENCE, -1)])
 
 
 def as_label(value: Any, what: str) -> Label:
@@ -76,11 +99,29 @@ def _plain(value: Any) -> Any:
     return value.decode() if isinstance(value, bytes) else value
 
 
-def _photo(value: Any) -> str:
-    value = _plain(value)
+def _photo(value: Any) -> Label:
+    value = value if type(value) in (int, str) else _plain(value)
     if value is None or (isinstance(value, float) and np.isnan(value)):
         raise ValueError(f"photos must name the photo of every example, but one is {value!r}")
-    return str(value)
+    return value if isinstance(value, int) else str(value)
+
+
+def _distinct(column: Any, convert: Callable[[Any], Any]) -> tuple[list[Any], np.ndarray]:
+    """The different values, converted, and each example's index among them."""
+    if _is_numeric(column):
+        values, indices = np.unique(column, return_inverse=True)
+        return list(map(convert, values.tolist())), indices
+    column = _as_list(column)
+    index = {value: position for position, value in enumerate(dict.fromkeys(column))}
+    return list(map(convert, index)), np.fromiter(map(index.__getitem__, column), int, len(column))
+
+
+def _is_numeric(column: Any) -> bool:
+    return isinstance(column, np.ndarray) and column.dtype.kind in "biuf"
+
+
+def _as_list(column: Any) -> list[Any]:
+    return column.tolist() if isinstance(column, np.ndarray) else column
 
 
 def _as_matrix(column: Any, what: str) -> Any:
@@ -107,26 +148,19 @@ def _predicted_labels(column: Any) -> tuple[Any, int | None]:
     column = _as_matrix(column, "predictions")
     if getattr(column, "ndim", 1) != 2 or column.shape[1] < 2:
         return _flat(column, "predictions"), None
-    if column.dtype.kind not in "biuf" or np.isnan(column).any():
+    if not _is_numeric(column) or np.isnan(column).any():
         raise ValueError("a matrix of predictions must hold numbers only, with no NaN or None")
     return column.argmax(axis=1), column.shape[1]
 
 
-def _count_rows(references: Any, predictions: Any, photos: Any) -> dict[tuple[Any, ...], int]:
-    if photos is None and (pairs := _count_id_pairs(references, predictions)):
-        return pairs
-    columns = [references, predictions] if photos is None else [references, predictions, photos]
-    try:
-        return Counter(zip(*(c.tolist() if isinstance(c, np.ndarray) else c for c in columns), strict=True))
-    except TypeError as error:
-        raise ValueError(f"each example needs one class id or name as its label ({error})") from None
+def _count_pairs(references: Any, predictions: Any) -> Counter[tuple[Any, Any]]:
+    quick = _is_numeric(references) and _is_numeric(predictions) and _count_id_pairs(references, predictions)
+    return quick or Counter(zip(_as_list(references), _as_list(predictions), strict=True))
 
 
-def _count_id_pairs(references: Any, predictions: Any) -> dict[tuple[Any, ...], int] | None:
-    """The quick way, for arrays of small whole numbers. None for anything else."""
-    if not all(isinstance(c, np.ndarray) and c.dtype.kind in "biuf" for c in (references, predictions)):
-        return None
-    pairs: Counter[tuple[Any, ...]] = Counter()
+def _count_id_pairs(references: np.ndarray, predictions: np.ndarray) -> Counter[tuple[Any, Any]] | None:
+    """None unless they are small whole numbers."""
+    pairs: Counter[tuple[Any, Any]] = Counter()
     for start in range(0, len(references), _CHUNK):
         actual, predicted = references[start : start + _CHUNK], predictions[start : start + _CHUNK]
         low = min(actual.min().item(), predicted.min().item())

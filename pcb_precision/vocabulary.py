@@ -21,12 +21,12 @@ class Vocabulary:
 
 
 def read_vocabulary(tally: Tally, labels: Any) -> Vocabulary:
-    if not tally.cells:
+    if not tally.pairs:
         raise ValueError("there is no data to score: no examples were given, or every reference is -100")
     by_id = read_labels(labels)
     listed = list(by_id.values())
     _check_logits(tally.logit_widths, listed)
-    references, predictions = ({cell[side] for cell in tally.cells} for side in (0, 1))
+    references, predictions = ({pair[side] for pair in tally.pairs} for side in (0, 1))
     if len(references | predictions) > MAX_CLASSES:
         raise ValueError(f"there are {len(references | predictions):,} different labels; the limit is {MAX_CLASSES:,}")
     names = {label: by_id.get(label, label) for label in references | predictions}

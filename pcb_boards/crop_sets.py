@@ -12,11 +12,12 @@ import numpy as np
 from pcb_boards.crops import CROP_SIZE, crop, pixel_box, scale_box
 from pcb_boards.images import read_image
 from pcb_boards.records import Box, Sample, Source
-from pcb_boards.splits import PAPER_SIZES, draw, split_samples
+from pcb_boards.splits import PAPER_SIZES, draw, seed_in_use, split_samples
 from pcb_boards.workers import map_photos
 
 _SHIFTS = (*range(-10, -4), *range(5, 11))
 _HRIPCB_PHOTOS, _HRIPCB_DEFECTS = 693, 2953
+_LARGEST_BOX_SCALE = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +44,7 @@ class CropRow:
 
 def plan_crops(source: Source, config: str = "paper", split_seed: int = 0) -> dict[str, list[CropRow]]:
     """Each split's rows, with no pixel read. A split without defects is left out."""
+    split_seed = seed_in_use(source, split_seed)
     files_of_photo = Counter(sample.photo for sample in source.samples)
     has_paper_sizes = config == "paper" and _is_complete_hripcb(source)
     plan = {}
@@ -68,6 +70,7 @@ def rows_digest(rows: Iterable[CropRow]) -> str:
 
 def cut_crops(rows: Sequence[CropRow], *, box_scale: float = 1.0, size: int = CROP_SIZE) -> np.ndarray:
     """N x size x size x 3, in the order of `rows`. Each photo is decoded once; `box_scale` widens the moved box."""
+    check_box_scale(box_scale)
     places = defaultdict(list)
     for place, row in enumerate(rows):
         places[row.sample.name, row.sample.image].append(place)
@@ -83,11 +86,20 @@ def cut_crops(rows: Sequence[CropRow], *, box_scale: float = 1.0, size: int = CR
 
 def cut_photo(rows: Sequence[CropRow], box_scale: float = 1.0, size: int = CROP_SIZE) -> list[np.ndarray]:
     """The crops of rows that share one sample."""
-    if not 0 < box_scale <= 100:
-        raise ValueError(f"box_scale must be above 0 and at most 100, not {box_scale}")
     boxes = [pixel_box(scale_box(row.moved_box, box_scale)) for row in rows]
-    pixels = read_image(rows[0].sample.image)
+    pixels = read_image(rows[0].sample.image, rows=max(y1 for *_, y1 in boxes))
     return [crop(pixels, box, size) for box in boxes]
+
+
+def check_box_scale(box_scale: float) -> None:
+    if not 0 < box_scale <= _LARGEST_BOX_SCALE:
+        raise ValueError(f"box_scale must be above 0 and at most {_LARGEST_BOX_SCALE}, not {box_scale}")
+
+
+def check_photos(samples: Sequence[Sample]) -> None:
+    """Decode every photo, and raise one error that lists all that cannot be decoded."""
+    for _ in map_photos(lambda sample: read_image(sample.image).shape, samples):
+        pass
 
 
 def by_sample(rows: Iterable[CropRow]) -> Iterator[list[CropRow]]:

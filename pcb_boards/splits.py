@@ -29,6 +29,7 @@ def split_samples(source: Source, config: str = "paper", split_seed: int = 0) ->
     """The source's samples by split, in the order of their photos' ids. An empty split is left out."""
     if reason := why_unavailable(source, config):
         raise ValueError(reason)
+    split_seed = seed_in_use(source, split_seed)
     photos: _Photos = defaultdict(list)
     for sample in sorted(source.samples, key=lambda sample: (sample.photo, sample.name)):
         photos[sample.photo].append(sample)
@@ -40,10 +41,19 @@ def split_samples(source: Source, config: str = "paper", split_seed: int = 0) ->
     return {split: samples for split, samples in splits.items() if samples}
 
 
+def seed_in_use(source: Source, split_seed: int) -> int:
+    """Seed 0 is a source's default split: the frozen one, or the one that a built folder was built with."""
+    return split_seed or source.split_seed
+
+
+def check_config(config: str) -> None:
+    if config not in CONFIGS:
+        raise ValueError(f"there is no config {config!r}; choose one of {', '.join(CONFIGS)}")
+
+
 def why_unavailable(source: Source, config: str) -> str | None:
     """Why the source cannot give this config, or None if it can."""
-    if config not in CONFIGS:
-        return f"there is no config {config!r}; choose one of {', '.join(CONFIGS)}"
+    check_config(config)
     if config not in FOLD_CONFIGS:
         return None
     if unknown := [sample.name for sample in source.samples if sample.board is None]:

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from tqdm import tqdm
 
-from pcb_boards import images
+from pcb_boards.images import BadImage
 from pcb_boards.records import BadFiles
 
 Item = TypeVar("Item")
@@ -33,7 +33,7 @@ def map_photos(job: Callable[[Item], Result], items: Sequence[Item], title: str 
             ahead.extend(islice(started, 1))
             try:
                 result = ahead.popleft().result()
-            except images.BadImage as error:
+            except BadImage as error:
                 bad.append(error.left_out)
             if not bad:
                 yield result

@@ -1,0 +1,164 @@
+"""The README.md of a built dataset: what `load_dataset` reads, then what people read."""
+
+from collections import Counter
+from typing import Any
+
+import yaml
+
+from pcb_boards.columns import Feature, features
+from pcb_boards.credits import CREDITS, PAPER_CITATION
+from pcb_boards.markdown import plain, table
+from pcb_boards.splits import FOLD_CONFIGS, PAPER_SIZES
+
+Account = dict[str, Any]
+
+_BODY = """\
+# {title}
+
+{summary}
+
+```python
+import datasets
+
+ds = datasets.load_dataset("FOLDER_OR_HUB_ID", "{first_config}")  # streaming=True works too
+```
+
+## Counts
+
+{counts}
+
+Boxes by class, in `paper` and `boards`:
+
+{boxes}
+{left_out}
+## Features
+
+| column | in | meaning |
+|---|---|---|
+| `image` | all | RGB: a defect cut out by its box and resized to 64x64; in `boards`, the whole photo |
+| `photo` | all | the picture that the row comes from; its copies and derivatives share the id |
+| `board` | all | the board design, where it is known |
+| `label` | crops | the defect's class |
+| `crop_id` | crops | unique and stable: the key that predictions are joined on |
+| `box`, `offset` | crops | x0, y0, x1, y1 as annotated, and the dx, dy by which the crop was moved |
+| `objects` | `boards` | `bbox` (x, y, width, height) and `category` of each defect |
+| `template` | `boards` | the id of the photo's golden template in `templates/`, if it has one |
+
+`photo` and `crop_id` come from file names, which can give the label away: a model must see `image` alone.
+
+## Protocol
+
+{protocol}
+
+## Terms
+
+{terms}
+
+## Citation
+
+{citations}
+"""
+
+
+def dataset_card(account: Account, digest: str, sizes: dict[str, int]) -> str:
+    """`digest` names the content, and `sizes` gives the bytes of each "config/split"."""
+    credit = CREDITS[account["kind"]]
+    splits = account["configs"]["boards"]
+    citations = "\n\n".join(dict.fromkeys(filter(None, (credit.citation, PAPER_CITATION))))
+    counts = [
+        (config, split, count["rows"], count["photos"], len(count["designs"]) or "-", count.get("digest", "-"))
+        for config, by_split in account["configs"].items()
+        for split, count in by_split.items()
+    ]
+    body = _BODY.format(
+        title=plain(_title(account)),
+        summary=(
+            f"{account['boxes']:,} annotated defects on {account['photos']:,} pictures of printed circuit boards, for "
+            "classification and detection. Built by pcb-defects; loading it needs only `datasets`."
+        ),
+        first_config=next(iter(account["configs"])),
+        counts=table(("config", "split", "rows", "photos", "designs", "digest"), counts),
+        boxes=table(
+            ("class", *splits), [(name, *(s["boxes"][name] for s in splits.values())) for name in account["classes"]]
+        ),
+        left_out=_left_out(account),
+        protocol="\n".join(f"- {sentence}" for sentence in _protocol(account)),
+        terms=credit.terms,
+        citations=f"The task and its metric are those of Huang and Wei.\n\n```bibtex\n{citations}\n```",
+    )
+    return f"---\n{yaml.safe_dump(_metadata(account, digest, sizes), sort_keys=False, width=1 << 30)}---\n\n{body}"
+
+
+def _title(account: Account) -> str:
+    title = CREDITS[account["kind"]].title
+    return f"PCB defects: {title}" + ("" if account["name"] == account["kind"] else f" ({account['name']})")
+
+
+def _metadata(account: Account, digest: str, sizes: dict[str, int]) -> dict[str, Any]:
+    configs = account["configs"]
+    is_synthetic = account["kind"] == "synthetic"
+    return {
+        "pretty_name": " ".join(_title(account).split()),
+        "license": "mit" if is_synthetic else "unknown" if account["kind"] in ("hripcb", "own") else "other",
+        "task_categories": ["image-classification", "object-detection"],
+        "tags": ["pcb", "pcb-defects", "defect-detection", *["synthetic"] * is_synthetic],
+        "configs": [
+            {
+                "config_name": config,
+                "default": config == next(iter(configs)),
+                # `load_dataset` keys its cache by this list, and would not notice that the files have changed.
+                "description": f"content digest {digest}",
+                "data_files": [{"split": split, "path": f"{config}/{split}-*.parquet"} for split in splits],
+            }
+            for config, splits in configs.items()
+        ],
+        "dataset_info": [
+            {
+                "config_name": config,
+                "features": _as_yaml(features(config, account["classes"]))["struct"],
+                "splits": [
+                    {"name": split, "num_bytes": sizes[f"{config}/{split}"], "num_examples": count["rows"]}
+                    for split, count in splits.items()
+                ],
+            }
+            for config, splits in configs.items()
+        ],
+    }
+
+
+def _as_yaml(feature: Feature) -> dict[str, Any]:
+    match feature.get("_type"):
+        case "Value":
+            return {"dtype": feature["dtype"]}
+        case "ClassLabel":
+            return {"dtype": {"class_label": {"names": {str(at): name for at, name in enumerate(feature["names"])}}}}
+        case "Image":
+            return {"dtype": {"image": {"mode": feature["mode"]}} if "mode" in feature else "image"}
+        case "Sequence":
+            inner = _as_yaml(feature["feature"])
+            return {"sequence": inner.get("dtype", inner)}
+        case _:
+            return {"struct": [{"name": name, **_as_yaml(part)} for name, part in feature.items()]}
+
+
+def _left_out(account: Account) -> str:
+    reasons = Counter(entry["reason"] for entry in account["left_out"])
+    return f"\nLeft out of the source:\n\n{table(('reason', 'times'), reasons.items())}\n" if reasons else ""
+
+
+def _protocol(account: Account) -> list[str]:
+    seed = account["split_seed"]
+    sizes = {split: count["rows"] for split, count in account["configs"].get("paper", {}).items()}
+    sentences = [
+        "`paper` and `boards` keep the source's own splits. Those that it lacks are drawn by photo and stratified by "
+        "class, to about 61 % train, 20 % val and 19 % test. No photo is in two splits.",
+        f"The split seed is {seed}{'' if seed else ', the frozen one'}. Only scores with equal digests compare.",
+        "Each defect gives one exact crop"
+        + (" and, as a rule, one moved by 5 to 10 pixels on each axis." if account["offsets"] else "."),
+        "The score is AP_c: the mean over classes of the share of a class's crops that are predicted correctly.",
+    ]
+    if account["kind"] == "hripcb" and sizes == PAPER_SIZES:
+        sentences.append("The sizes of `paper` are the paper's. The membership is ours: the paper's was not published.")
+    if FOLD_CONFIGS[0] in account["configs"]:
+        sentences.append("`unseen-boards-K` splits by design. Each design is tested in one fold; val is other designs.")
+    return sentences

@@ -1,0 +1,88 @@
+"""PCB defects as a `datasets` builder. Call `load`; under datasets 3.6 this file is also a loading script."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import fields
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import datasets
+from datasets.exceptions import DatasetGenerationError
+
+from pcb_boards.building import build
+from pcb_boards.cache_key import cache_key
+from pcb_boards.columns import Task, features, make_tables, plan_tasks
+from pcb_boards.credits import CREDITS
+from pcb_boards.crop_sets import check_box_scale, check_photos
+from pcb_boards.records import Source, SourceOptions
+from pcb_boards.sources import open_source
+from pcb_boards.splits import CONFIGS, check_config
+
+__all__ = ["PcbDefects", "build", "load"]
+
+_PHOTOS_A_SHARD = 16
+
+
+class PcbDefects(datasets.ArrowBasedBuilder):
+    """Crops of defects, or whole boards, from any source. Takes the keyword arguments of `load`."""
+
+    BUILDER_CONFIGS = tuple(datasets.BuilderConfig(name, version="1.0.0") for name in CONFIGS)
+    DEFAULT_CONFIG_NAME = "paper"
+
+    def __init__(
+        self, source: str | Path | Source | None = None, split_seed: int = 0, box_scale: float = 1.0, **kwargs: Any
+    ) -> None:
+        check_box_scale(box_scale)
+        options = SourceOptions(
+            **{key.name: kwargs.pop(key.name) for key in fields(SourceOptions) if key.name in kwargs}
+        )
+        if source is None:
+            source = kwargs.get("data_dir") or "hripcb"
+        self.source = source if isinstance(source, Source) else open_source(source, options)
+        self.split_seed, self.box_scale = split_seed, box_scale
+        kwargs["hash"] = cache_key(self.source, split_seed, float(box_scale), kwargs.get("hash"))
+        super().__init__(**kwargs)
+
+    def _info(self) -> datasets.DatasetInfo:
+        credit = CREDITS[self.source.kind]
+        columns = datasets.Features.from_dict(features(self.config.name, self.source.classes))
+        return datasets.DatasetInfo(credit.title, credit.citation, license=credit.terms, features=columns)
+
+    def _split_generators(self, dl_manager: datasets.DownloadManager) -> list[datasets.SplitGenerator]:
+        return [
+            datasets.SplitGenerator(
+                split, {"shards": [tasks[at : at + _PHOTOS_A_SHARD] for at in range(0, len(tasks), _PHOTOS_A_SHARD)]}
+            )
+            for split, tasks in plan_tasks(self.source, self.config.name, self.split_seed).items()
+        ]
+
+    def _generate_tables(self, shards: list[Sequence[Task]]) -> Iterator[tuple[int, Any]]:
+        tasks = chain.from_iterable(shards)
+        yield from enumerate(make_tables(tasks, self.config.name, self.source.classes, self.box_scale))
+
+
+def load(
+    source: str | Path | Source,
+    config: str = "paper",
+    *,
+    split_seed: int = 0,
+    streaming: bool = False,
+    num_proc: int | None = None,
+    box_scale: float = 1.0,
+    **options: Any,
+) -> datasets.DatasetDict | datasets.IterableDatasetDict:
+    """The train, val and test splits of a folder, zip, Hub id, "hripcb", "deeppcb" or "synthetic".
+
+    `box_scale` widens each crop about its centre. `options` are `templates`, `board_pattern`, `photo_pattern`,
+    `offsets` and `skip_bad`, and those of any builder, such as `cache_dir`.
+    """
+    check_config(config)
+    builder = PcbDefects(source, split_seed, box_scale, config_name=config, **options)
+    if streaming:
+        return builder.as_streaming_dataset()
+    try:
+        builder.download_and_prepare(num_proc=num_proc)
+    except DatasetGenerationError:
+        check_photos(builder.source.samples)  # `datasets` hides the cause, and stops at the first split
+        raise
+    return builder.as_dataset()

@@ -1,0 +1,78 @@
+"""Whole boards against a golden template: align, compare, look again, classify."""
+
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+from pcb_boards.images import read_image
+from pcb_boards.outputs import staged_folder
+from pcb_boards.records import SourceOptions
+from pcb_boards.workers import map_photos
+
+from .calibration import calibrate
+from .inspector import SENSITIVITIES, Inspector, Model
+from .outputs import Outputs
+from .photos import Paths, find_photos, inspect_photo
+from .template import Template
+
+
+def inspect(
+    model: str | Path,
+    photos: Paths | None = None,
+    template: str | Path | None = None,
+    *,
+    sensitivity: float = 1.0,
+    good: Paths | None = None,
+    out: str | Path | None = None,
+    score_maps: bool = False,
+    csv: str | Path | None = None,
+    report: str | Path | None = None,
+    source: str | Path | None = None,
+    config: str = "paper",
+    split: str = "test",
+    split_seed: int = 0,
+    iou: float = 0.33,
+    **source_options: Any,
+) -> Any:
+    """Find and classify the defects on whole boards.
+
+    Returns one {"image", "status", "reason", "defects"} a photo. With `source` in place of photos and a template, it
+    inspects that source's `split` and returns the scores, with that list under "photos".
+    """
+    options = SourceOptions(**source_options)
+    if not SENSITIVITIES[0] <= sensitivity <= SENSITIVITIES[1]:
+        raise ValueError("--sensitivity must lie between {} and {}".format(*SENSITIVITIES))
+    if source is not None and (photos or template or good):
+        raise ValueError("--source brings its own photos and templates; give no PHOTO, --template or --good with it")
+    if source is None and not (photos and template):
+        raise ValueError("name the photos and their --template, or a --source to score the inspection on")
+    with staged_folder(out, "inspection") if out else nullcontext() as folder:
+        outputs = Outputs(folder, score_maps, csv, report)
+        if photos and template:
+            results = _inspect_photos(model, photos, template, sensitivity, good, outputs)
+            outputs.finish(results, results)
+            return results
+        from pcb_boards.sources import open_source
+
+        from .self_scoring import score_source
+
+        assert source is not None
+        scores = score_source(model, open_source(source, options), config, split, split_seed, sensitivity, iou, outputs)
+        outputs.finish(scores, scores["photos"])
+        return scores
+
+
+def _inspect_photos(
+    model: str | Path, paths: Paths, template: str | Path, sensitivity: float, good: Paths | None, outputs: Outputs
+) -> list[dict[str, Any]]:
+    photos = find_photos(paths)
+    if not photos:
+        raise ValueError("there is no photo to inspect")
+    golden = Template(read_image(Path(template).expanduser()), str(template))
+    inspector = Inspector(Model.load(model), golden, sensitivity)
+    if good:
+        inspector = calibrate(inspector, [photo.file for photo in find_photos(good)])
+    jobs = map_photos(
+        lambda photo: inspect_photo(lambda: inspector, photo, outputs, outputs.score_maps)[0], photos, "Inspecting"
+    )
+    return list(jobs)

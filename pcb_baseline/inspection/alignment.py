@@ -1,0 +1,114 @@
+"""Find the template's board in a photo: matched features give a first guess, and its edges refine it."""
+
+from collections.abc import Callable
+from functools import cache
+
+import cv2
+import numpy as np
+
+from .geometry import halve, halvings, rescaled, size_of
+from .warp import Edges, Warp, relief
+
+_FEATURE_SIDE = 900  # features are matched on pictures no longer than this
+_FEWEST_MATCHES = 10
+
+# Agreements: 1 for the same picture, about 0 for two unrelated ones.
+_LEAST_AGREEMENT = 0.6
+_SURE = 0.85
+_EXACT = 0.99
+
+Features = tuple[np.ndarray, np.ndarray | None]
+Pyramid = dict[int, np.ndarray]  # reliefs, by how often they were halved
+
+
+class NotInspected(ValueError):
+    """Why a photo can be neither passed nor failed."""
+
+
+def _orb() -> cv2.Feature2D:
+    return cv2.ORB.create(700, nlevels=2, edgeThreshold=16, fastThreshold=15)
+
+
+def _sift() -> cv2.Feature2D:
+    return cv2.SIFT.create(3000)
+
+
+class Aligner:
+    """What is known of one template, worked out once and kept for every photo."""
+
+    def __init__(self, pixels: np.ndarray, board: np.ndarray) -> None:
+        self._size = size_of(pixels)
+        self._feature_level = halvings(pixels, _FEATURE_SIDE)
+        self._levels = range(min(self._feature_level, 1), self._feature_level + 3)
+        reliefs = self._pyramid(pixels)
+        self._edges = {n: Edges(reliefs[n], halve(board, n), 2**n, self._size) for n in reversed(self._levels)}
+        self._features = cache(lambda detector: _features(reliefs[self._feature_level], detector))
+
+    def locate(self, photo: np.ndarray) -> Warp:
+        pyramid = self._pyramid(photo)
+        agreement, warp = self._search(pyramid, size_of(photo) == self._size)
+        if agreement >= _SURE:
+            return warp
+        mirrored = self._search(self._pyramid(cv2.flip(photo, 1)), size_of(photo) == self._size)[0]
+        if mirrored >= _SURE:
+            raise NotInspected("the photo is a mirror image of the template: the board's other side, or flipped")
+        if agreement < _LEAST_AGREEMENT:
+            raise NotInspected(
+                "alignment failed: the photo does not match the template. "
+                "It is the wrong template, or the board is mostly hidden or out of focus"
+            )
+        return warp
+
+    def _pyramid(self, pixels: np.ndarray) -> Pyramid:
+        grey = halve(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), self._levels[0])
+        return {level: relief(halve(grey, level - self._levels[0])) for level in self._levels}
+
+    def _search(self, photo: Pyramid, same_size: bool) -> tuple[float, Warp]:
+        """Cheapest first. A fixture holds boards in place, and a scan of a few straight tracks has no features."""
+        best = self._refine(photo, Warp(self._size)) if same_size else (0.0, Warp(self._size))
+        for detector in (_orb, _sift):
+            if best[0] >= _SURE:
+                break
+            matrix = _match(self._features(detector), _features(photo[self._feature_level], detector))
+            if matrix is not None:
+                fit = self._refine(photo, Warp(self._size, rescaled(matrix, 2**self._feature_level)))
+                best = fit if fit[0] > best[0] + 0.05 else best
+        return best
+
+    def _refine(self, photo: Pyramid, warp: Warp) -> tuple[float, Warp]:
+        judge = self._feature_level + 1
+        if self._edges[judge].too_few:  # nothing to align by, so only the comparison can tell
+            return 1.0, warp
+        finest = self._levels[0]
+        if self._edges[finest].agreement(photo[finest], warp) > _EXACT:
+            return 1.0, warp
+        for level, edges in self._edges.items():
+            warp = edges.fit(photo[level], warp)
+        return self._edges[judge].agreement(photo[judge], warp), warp
+
+
+def _features(relief: np.ndarray, detector: Callable[[], cv2.Feature2D]) -> Features:
+    points, descriptors = detector().detectAndCompute(relief, None)
+    return np.array([point.pt for point in points], np.float32), descriptors
+
+
+def _match(template: Features, photo: Features) -> np.ndarray | None:
+    """The homography that most matches agree on."""
+    if template[1] is None or photo[1] is None:
+        return None
+    norm = cv2.NORM_HAMMING if photo[1].dtype == np.uint8 else cv2.NORM_L2
+    matches = cv2.BFMatcher(norm, crossCheck=True).match(template[1], photo[1])
+    if len(matches) < _FEWEST_MATCHES:
+        return None
+    ours, theirs = template[0][[m.queryIdx for m in matches]], photo[0][[m.trainIdx for m in matches]]
+    # Boards repeat their pads, so most matches may be wrong. A similarity needs only two right ones a trial.
+    similarity, _ = cv2.estimateAffinePartial2D(ours, theirs, ransacReprojThreshold=10, maxIters=5000)
+    if similarity is None:
+        return None
+    near = np.linalg.norm(cv2.transform(ours[None], similarity)[0] - theirs, axis=1) < 40
+    if near.sum() < _FEWEST_MATCHES:
+        return None
+    matrix, inliers = cv2.findHomography(ours[near], theirs[near], cv2.RANSAC, 3)
+    if matrix is None or inliers.sum() < _FEWEST_MATCHES or np.linalg.det(matrix[:2, :2]) < 0.01:
+        return None
+    return matrix

@@ -1,0 +1,110 @@
+"""Sizes, homographies and boxes. A homography maps pixel centres, as OpenCV's do; a box runs along pixel edges."""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+
+Box = tuple[float, float, float, float]
+Move = Callable[[np.ndarray], np.ndarray]  # N x 2 points to N x 2 points
+
+
+def size_of(pixels: np.ndarray) -> tuple[int, int]:
+    return pixels.shape[1], pixels.shape[0]
+
+
+def halve(pixels: np.ndarray, halvings: int = 1) -> np.ndarray:
+    """Average 2x2 blocks. An odd last row or column is dropped, so that the scale is exact."""
+    for _ in range(halvings):
+        height, width = (side // 2 for side in pixels.shape[:2])
+        pixels = cv2.resize(pixels[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
+    return pixels
+
+
+def halvings(pixels: np.ndarray, longest_side: int) -> int:
+    """How often to halve a picture until it is no longer than `longest_side`."""
+    return max(0, int(np.ceil(np.log2(max(pixels.shape[:2]) / longest_side))))
+
+
+def scaling(factor: float) -> np.ndarray:
+    shift = (factor - 1) / 2
+    return np.array([[factor, 0, shift], [0, factor, shift], [0, 0, 1]])
+
+
+def rescaled(matrix: np.ndarray, factor: float) -> np.ndarray:
+    """The same homography between two pictures that are both `factor` times as large."""
+    return scaling(factor) @ matrix @ scaling(1 / factor)
+
+
+def move_points(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    return cv2.perspectiveTransform(np.asarray(points, np.float64).reshape(-1, 1, 2), matrix).reshape(-1, 2)
+
+
+def corners(box: Box) -> np.ndarray:
+    x0, y0, x1, y1 = box
+    return np.array([(x0, y0), (x1, y0), (x1, y1), (x0, y1)], np.float64)
+
+
+def move_box(box: Box, move: Move) -> Box:
+    """The upright box around the moved one."""
+    moved = move(corners(box) - 0.5) + 0.5
+    (x0, y0), (x1, y1) = moved.min(axis=0).tolist(), moved.max(axis=0).tolist()
+    return x0, y0, x1, y1
+
+
+def grow(box: Box, margin: float) -> Box:
+    return box[0] - margin, box[1] - margin, box[2] + margin, box[3] + margin
+
+
+def middle(box: Box) -> tuple[float, float]:
+    return (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
+
+
+def longer_side(box: Box) -> float:
+    return max(box[2] - box[0], box[3] - box[1])
+
+
+def area(box: Box) -> float:
+    return (box[2] - box[0]) * (box[3] - box[1])
+
+
+def holds(box: Box, x: float, y: float) -> bool:
+    return box[0] <= x < box[2] and box[1] <= y < box[3]
+
+
+def touch(a: Box, b: Box) -> bool:
+    return a[0] <= b[2] and b[0] <= a[2] and a[1] <= b[3] and b[1] <= a[3]
+
+
+def union(a: Box, b: Box) -> Box:
+    return min(a[0], b[0]), min(a[1], b[1]), max(a[2], b[2]), max(a[3], b[3])
+
+
+def times(box: Box, factor: float) -> Box:
+    return box[0] * factor, box[1] * factor, box[2] * factor, box[3] * factor
+
+
+def whole_pixels(box: Box, size: tuple[int, int]) -> tuple[int, int, int, int]:
+    """The nearest box of whole pixels that lies inside a picture and is not empty."""
+    x0, y0 = (min(max(round(start), 0), side - 1) for start, side in zip(box[:2], size, strict=True))
+    return x0, y0, min(max(round(box[2]), x0 + 1), size[0]), min(max(round(box[3]), y0 + 1), size[1])
+
+
+def window(box: Box, pixels: np.ndarray) -> np.ndarray:
+    """A view of the pixels in a box."""
+    x0, y0, x1, y1 = whole_pixels(box, size_of(pixels))
+    return pixels[y0:y1, x0:x1]
+
+
+def blur(pixels: np.ndarray, sigma: float) -> np.ndarray:
+    return cv2.GaussianBlur(pixels, (0, 0), sigma) if sigma else pixels
+
+
+def square(reach: int) -> np.ndarray:
+    """The structuring element that reaches so many pixels each way."""
+    return np.ones((2 * reach + 1,) * 2, np.uint8)
+
+
+def strongest_channel(pixels: np.ndarray) -> np.ndarray:
+    red, green, blue = cv2.split(pixels)
+    return cv2.max(cv2.max(red, green), blue)

@@ -1,0 +1,99 @@
+"""The second look's network and its training."""
+
+import math
+
+import numpy as np
+import torch
+from torch import nn
+from torch.nn import functional
+from tqdm import trange
+
+from .second_look import PATCH_SIZE
+
+_WIDTHS = ((24, 2), (32, 2), (32, 1), (64, 2), (64, 1), (96, 2))  # channels and stride of each convolution
+_BATCH_SIZE = 64
+_BOX_WEIGHT = 5.0
+
+
+class Network(nn.Module):
+    """N x 6 x 48 x 48 patches in grey levels, to log-probabilities ("no defect" first) and boxes."""
+
+    def __init__(self, classes: int) -> None:
+        super().__init__()
+        layers: list[nn.Module] = []
+        channels, side = 8, PATCH_SIZE
+        for width, stride in _WIDTHS:
+            layers += [
+                nn.Conv2d(channels, width, 3, stride, 1, bias=False),
+                nn.BatchNorm2d(width),
+                nn.ReLU(inplace=True),
+            ]
+            channels, side = width, side // stride
+        self.body = nn.Sequential(*layers, nn.Flatten(), nn.Linear(channels * side**2, 128), nn.ReLU())
+        self.classes, self.box = nn.Linear(128, 1 + classes), nn.Linear(128, 4)
+
+    def forward(self, patches: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        photo, template = patches[:, :3], patches[:, 3:]
+        # The template about its own mean, and the difference: neither depends on how bright the board is.
+        structure = template - template.mean(dim=(2, 3), keepdim=True)
+        inputs = torch.cat([structure, photo - template, template.mean(1, keepdim=True) / 4 - 32], dim=1)
+        inputs = torch.cat([inputs, (photo - template).abs().mean(1, keepdim=True)], dim=1) / 32
+        features = self.body(inputs / (1 + inputs.abs() / 2))  # so that glare cannot drown a faint track
+        return self.classes(features).log_softmax(1), self.box(features) / 4
+
+
+def fit(patches: np.ndarray, labels: np.ndarray, boxes: np.ndarray, classes: int, seen: int, seed: int) -> Network:
+    """Train until `seen` patches have been shown. They are N x side x side x 6, with room to move the frame."""
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    with torch.random.fork_rng():
+        torch.manual_seed(seed)
+        network = Network(classes).to(device, memory_format=torch.channels_last)
+        data = [torch.from_numpy(array).to(device) for array in (patches, labels, boxes)]
+        steps = math.ceil(seen / _BATCH_SIZE)
+        optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
+        schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 4e-3, total_steps=steps, pct_start=0.15)
+        order = torch.cat([torch.randperm(len(labels)) for _ in range(steps * _BATCH_SIZE // len(labels) + 1)])
+        for step in trange(steps, desc="Training the second look", leave=False, delay=1, disable=None):
+            patch, label, box = (array[order[step * _BATCH_SIZE :][:_BATCH_SIZE]] for array in data)
+            patch, box = _move(patch.permute(0, 3, 1, 2).float(), box)
+            logits, fitted = network(_recapture(patch).contiguous(memory_format=torch.channels_last))
+            misfit = functional.smooth_l1_loss(fitted, box, reduction="none", beta=0.03).mean(1) * (label > 0)
+            loss = functional.cross_entropy(logits, label, label_smoothing=0.02) + _BOX_WEIGHT * misfit.mean()
+            optimizer.zero_grad()
+            loss.backward()
+            optimizer.step()
+            schedule.step()
+    return network.cpu().eval()
+
+
+def _move(patches: torch.Tensor, boxes: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """Mirror, transpose, shift and zoom each patch, and its box with it."""
+    count, device = len(patches), patches.device
+    signs = torch.randint(2, (count, 2), device=device) * 2.0 - 1
+    zoom = signs * torch.exp(0.12 * _either_way(count, 1, device=device) + 0.05 * _either_way(count, 2, device=device))
+    shift = 0.05 * _either_way(count, 2, device=device)  # in frame sides
+    theta = torch.cat([torch.diag_embed(zoom), 2 * shift[..., None]], dim=2) * PATCH_SIZE / patches.shape[-1]
+    grid = functional.affine_grid(theta, [count, 6, PATCH_SIZE, PATCH_SIZE], align_corners=False)
+    ends = ((boxes.view(count, 2, 2) - shift[:, None]) / zoom[:, None]).sort(dim=1).values
+    half = count // 2
+    grid = torch.cat([grid[:half].transpose(1, 2), grid[half:]])
+    ends = torch.cat([ends[:half].flip(2), ends[half:]])
+    return functional.grid_sample(patches, grid, padding_mode="border", align_corners=False), ends.flatten(1)
+
+
+def _recapture(patches: torch.Tensor) -> torch.Tensor:
+    """Another camera: other colours in both pictures, softer focus for some, and noise in the photo."""
+    count, device = len(patches), patches.device
+    gain = torch.exp(
+        0.3 * _either_way(count, 1, 1, 1, device=device) + 0.1 * _either_way(count, 3, 1, 1, device=device)
+    )
+    patches = patches * gain.repeat(1, 2, 1, 1)
+    soft = functional.avg_pool2d(patches[::4], 3, 1, 1, count_include_pad=False)
+    patches[::4] = soft
+    noise = torch.randn(3, PATCH_SIZE, PATCH_SIZE, device=device)
+    patches[:, :3] += noise * 4 * torch.rand(count, 1, 1, 1, device=device) ** 2
+    return patches
+
+
+def _either_way(*shape: int, device: torch.device) -> torch.Tensor:
+    return torch.rand(shape, device=device) * 2 - 1

@@ -1,0 +1,67 @@
+"""Cut a map of differences into spots, and join the spots of one defect."""
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from .alignment import NotInspected
+from .geometry import Box, area, grow, holds, middle, square, touch, union
+
+CORE = 0.4  # a spot reaches as far as the difference stays above this share of its peak
+_MARGIN = 9  # working pixels that annotators leave around a defect, in HRIPCB and DeepPCB alike
+_MOST_SPOTS = 2000
+
+
+@dataclass(frozen=True)
+class Spot:
+    """A place where a photo differs from its template, in the template's working pixels."""
+
+    core: Box  # just around the pixels that differ
+    peak: tuple[int, int]
+    strength: float  # of the difference, in thresholds
+    box: Box  # as a person would draw it
+    evidence: float  # that it is a defect: above 1 it is called one
+    classes: dict[str, float] | None = None  # the second look's probabilities
+
+
+def find_spots(strength: np.ndarray, least: float) -> list[Spot]:
+    """Strongest first. Each grows from its own peak, so a defect does not run into the faint edge that it lies on."""
+    peaks = cv2.findNonZero(cv2.compare(strength, cv2.max(cv2.dilate(strength, square(2)), least * 1.0001), cv2.CMP_GE))
+    if peaks is None:
+        return []
+    points = peaks.reshape(-1, 2)
+    points = points[np.argsort(-strength[points[:, 1], points[:, 0]], kind="stable")]
+    taken = np.zeros((strength.shape[0] + 2, strength.shape[1] + 2), np.uint8)
+    flags = 8 | cv2.FLOODFILL_FIXED_RANGE | cv2.FLOODFILL_MASK_ONLY
+    spots: list[Spot] = []
+    for x, y in points.tolist():
+        if taken[y + 1, x + 1]:
+            continue
+        if len(spots) == _MOST_SPOTS:
+            raise NotInspected(f"the photo differs from the template in more than {_MOST_SPOTS:,} places")
+        peak = float(strength[y, x])
+        *_, (left, top, width, height) = cv2.floodFill(strength, taken, (x, y), 0, (1 - CORE) * peak, peak, flags)
+        core = left, top, left + width, top + height
+        spots.append(Spot(core, (x, y), peak, grow(core, _MARGIN), peak))
+    return spots
+
+
+def join(spots: list[Spot]) -> list[Spot]:
+    """One spot a defect, surest first."""
+    joined: list[Spot] = []
+    for spot in sorted(spots, key=lambda spot: (-spot.evidence, -area(spot.core))):
+        index = next((index for index, surer in enumerate(joined) if _is_part(spot, surer)), None)
+        if index is None:
+            joined.append(spot)
+        elif spot.strength > CORE * joined[index].strength:
+            surer = joined[index]
+            box = surer.box if surer.classes else union(surer.box, spot.box)  # a fitted box already has all of it
+            joined[index] = replace(surer, core=union(surer.core, spot.core), box=box)
+    return joined if len(joined) == len(spots) else join(joined)
+
+
+def _is_part(spot: Spot, surer: Spot) -> bool:
+    if spot.classes and spot.strength > CORE * surer.strength:
+        return holds(surer.box, *middle(spot.box)) or holds(spot.box, *middle(surer.box))
+    return touch(grow(surer.core, _MARGIN), spot.core)

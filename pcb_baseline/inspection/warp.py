@@ -1,0 +1,116 @@
+"""Where each point of a template lies in a photo, and how to fit that to within a fraction of a pixel."""
+
+from dataclasses import dataclass, field, replace
+
+import cv2
+import numpy as np
+
+from .geometry import Move, blur, move_points, size_of, square
+
+_POWERS = np.array([(x, y) for x in range(4) for y in range(4 - x)])  # a cubic in x and y
+_STIFFNESS = np.tile(np.array([1e-4, 2e-3, 5e-3, 1e-2])[_POWERS.sum(axis=1)], 2)
+_MOST_POINTS = 3000
+_FEWEST_POINTS = 100
+_MOST_STEPS = 6
+_CELL = 16  # pixels between the points at which a warp is worked out for a whole picture
+
+
+@dataclass(frozen=True)
+class Warp:
+    """A homography, after a slight bend of the template: lenses distort, boards flex and scanners drift."""
+
+    size: tuple[int, int]  # of the template
+    matrix: np.ndarray = field(default_factory=lambda: np.eye(3))
+    bend: np.ndarray = field(default_factory=lambda: np.zeros((len(_POWERS), 2)))  # pixels, for each of _POWERS
+
+    def __call__(self, points: np.ndarray) -> np.ndarray:
+        return move_points(points + _terms(points, self.size) @ self.bend, self.matrix)
+
+    def back(self, points: np.ndarray) -> np.ndarray:
+        """From the photo to the template. The bend is so gentle that it is nearly the same at both ends."""
+        bent = move_points(points, np.linalg.inv(self.matrix))
+        return bent - _terms(np.clip(bent, 0, self.size), self.size) @ self.bend
+
+    def pull(self, photo: np.ndarray, outside: np.ndarray) -> np.ndarray:
+        """The photo in the template's frame, with the pixels of `outside` wherever it shows nothing."""
+        if size_of(photo) == self.size and np.array_equal(self.matrix, np.eye(3)) and not self.bend.any():
+            return photo
+        places = _every_pixel(self, self.size)
+        return cv2.remap(photo, places, None, cv2.INTER_LINEAR, outside.copy(), cv2.BORDER_TRANSPARENT)
+
+    def push(self, values: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+        """A map over the template in the frame of a photo of this size, with 0 around the board."""
+        return cv2.remap(values, _every_pixel(self.back, size), None, cv2.INTER_NEAREST)
+
+
+def _every_pixel(move: Move, size: tuple[int, int]) -> np.ndarray:
+    """Where each pixel of a picture goes, interpolated from a grid."""
+    columns, rows = ((np.arange(-1, side // _CELL + 2) + 0.5) * _CELL - 0.5 for side in size)
+    grid = np.stack(np.meshgrid(columns, rows), axis=-1)
+    coarse = move(grid.reshape(-1, 2)).reshape(grid.shape).astype(np.float32)
+    return cv2.resize(coarse, None, fx=_CELL, fy=_CELL)[_CELL:, _CELL:][: size[1], : size[0]]
+
+
+def relief(grey: np.ndarray) -> np.ndarray:
+    """Local detail about mid-grey at a standard contrast, whatever the light."""
+    detail = cv2.subtract(blur(grey, 0.8), cv2.blur(grey, (13, 13)), dtype=cv2.CV_16S)
+    sample = np.abs(detail[::3, ::3])
+    gain = 50 / max(float(np.percentile(sample, 99)), sample.max() / 6, 2)  # the maximum serves a nearly bare board
+    return cv2.addWeighted(detail, gain, detail, 0, 128, dtype=cv2.CV_8U)
+
+
+class Edges:
+    """Points along the edges of a template's relief at one scale. Straight ones count too, not only corners."""
+
+    def __init__(self, template: np.ndarray, board: np.ndarray, scale: int, size: tuple[int, int]) -> None:
+        slopes = np.dstack(cv2.spatialGradient(template))
+        steep = cv2.dilate((np.abs(slopes).sum(axis=2) > 24).astype(np.uint8), square(1))
+        rows, columns = np.nonzero(steep & (board == 255))
+        chosen = np.sort(np.random.default_rng(0).choice(len(rows), min(len(rows), _MOST_POINTS), replace=False))
+        rows, columns = rows[chosen], columns[chosen]
+        self._scale = scale
+        self._points = (np.stack([columns, rows], axis=1) + 0.5) * scale - 0.5
+        self._terms = _terms(self._points, size)
+        self._values = template[rows, columns] - 128.0
+        # How each point's value changes with each number of the bend.
+        slopes = slopes[rows, columns] / (8 * scale)
+        self._jacobian = np.hstack([self._terms * slopes[:, :1], self._terms * slopes[:, 1:]])
+        self.too_few = len(rows) < _FEWEST_POINTS
+
+    def agreement(self, photo: np.ndarray, warp: Warp) -> float:
+        """The correlation of the two reliefs, where the photo shows the template."""
+        values, seen = self._sample(photo, warp)
+        if seen.sum() < _FEWEST_POINTS:
+            return 0.0
+        theirs, ours = values[seen], self._values[seen]
+        return float(theirs @ ours / max(np.linalg.norm(theirs) * np.linalg.norm(ours), 1))
+
+    def fit(self, photo: np.ndarray, warp: Warp) -> Warp:
+        """Gauss-Newton steps on the bend, with little weight on the points that defects have changed."""
+        for _ in range(_MOST_STEPS):
+            values, seen = self._sample(photo, warp)
+            if seen.sum() < _FEWEST_POINTS:
+                break
+            error = values * np.abs(self._values[seen]).sum() / max(np.abs(values[seen]).sum(), 1) - self._values
+            weighted = self._jacobian.T * (seen / (1 + (error / (1 + 3 * np.median(np.abs(error[seen])))) ** 2))
+            curvature = weighted @ self._jacobian
+            # Where a template has few edges, the stiffness keeps the bend near zero.
+            stiffness = _STIFFNESS * (1 + curvature[0, 0] + curvature[len(_POWERS), len(_POWERS)])
+            slope = weighted @ error + stiffness * warp.bend.T.ravel()
+            step = np.linalg.solve(curvature + np.diag(stiffness), slope).reshape(2, -1).T
+            warp = replace(warp, bend=warp.bend - step)
+            if np.abs(self._terms @ step).mean() < 0.02 * self._scale:
+                break
+        return warp
+
+    def _sample(self, photo: np.ndarray, warp: Warp) -> tuple[np.ndarray, np.ndarray]:
+        if self.too_few:
+            return self._values, np.zeros(len(self._values), bool)
+        places = (move_points(self._points + self._terms @ warp.bend, warp.matrix) + 0.5) / self._scale - 0.5
+        seen = ((places >= 0) & (places <= np.array(size_of(photo)) - 1)).all(axis=1)
+        return cv2.remap(photo, places[None].astype(np.float32), None, cv2.INTER_LINEAR)[0] - 128.0, seen
+
+
+def _terms(points: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    x, y = (np.vander(axis, 4, increasing=True) for axis in (points * 2 / size - 1).T)
+    return x[:, _POWERS[:, 0]] * y[:, _POWERS[:, 1]]

@@ -37,8 +37,10 @@ class Column:
     def equals(self, value: Any) -> np.ndarray:
         return self.codes == (self.values.index(value) if value in self.values else -1)
 
-    def first_row(self, value: Any) -> int:
-        return int(self.equals(value).argmax())
+    def places_in(self, values: Sequence[Any]) -> np.ndarray:
+        """Each row's place among `values`, or -1."""
+        place = {value: index for index, value in enumerate(values)}
+        return np.array([place.get(value, -1) for value in self.values])[self.codes]
 
     def tolist(self) -> list[Any]:
         return np.array(self.values, object)[self.codes].tolist()

@@ -39,9 +39,9 @@ class Wanted:
             places.setdefault(_plain(name), []).append(place)
         found = {role: places.get(_plain(name), []) for role, name in self.named.items()}
         taken = [place for named in found.values() for place in named]
-        for role in USUAL_NAMES.keys() - found.keys():
-            usual = [place for name in USUAL_NAMES[role].split() for place in places.get(_plain(name), [])]
-            found[role] = [place for place in usual if place not in taken]
+        for role, names in USUAL_NAMES.items():
+            usual = [place for name in names.split() for place in places.get(_plain(name), [])]
+            found.setdefault(role, [place for place in usual if place not in taken])
         return found
 
 

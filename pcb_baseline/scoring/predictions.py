@@ -14,7 +14,8 @@ from pcb_precision.tally import IGNORED_REFERENCE
 from pcb_precision.vocabulary import MAX_CLASSES
 
 _NUMBER = re.compile(r"[-+]?(0|[1-9]\d{0,15})([.,]\d*)?(e[-+]?\d{1,2})?", re.ASCII)  # "0402" is a name
-_NO_VALUE = {"", "nan", "na", "<na>", "#n/a", "null"}
+_NO_VALUE = {"", "-", "nan", "na", "n/a", "<na>", "null", "#n/a", "#div/0!", "#name?", "#ref!", "#value!"}
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
 
 
 @contextmanager
@@ -88,6 +89,8 @@ def _classes(table: Table, role: str, id_names: Sequence[str]) -> Column:
     for text in texts[:MAX_CLASSES]:
         if text.startswith(("[", "{")) and text.endswith(("]", "}")) and re.search("[,:]", text):
             raise ValueError(f"the {role} {text[:40]!r} is several values; give one class name or id in each row")
+        if _CONTROL.search(text):
+            raise ValueError(f"the {role} {text[:40]!r} has a line break or a control character in it")
         if isinstance(as_class(text, id_names), float):
             raise ValueError(f"the {role} {text!r} is a fraction; give a class name or a whole id")
     if len(texts) > MAX_CLASSES:
@@ -114,7 +117,7 @@ def _refuse_gaps(table: Table, role: str, blanks: list[str]) -> None:
     if len(rows):
         cells = ", ".join(str(column[rows[0]]) for column in table.values() if column[rows[0]] != "")
         raise ValueError(
-            f"the {role} is empty in {len(rows):,} of its rows, first in data row {rows[0] + 1} ({cells[:100]})"
+            f"the {role} is missing in {len(rows):,} of its rows, first in data row {rows[0] + 1} ({cells[:100]})"
         )
 
 

@@ -22,13 +22,14 @@ MAX_DESIGNS = 200
 def describe_data(source: Source, config: str, split: str, split_seed: int, rows: Sequence[CropRow]) -> dict[str, Any]:
     """What a score was taken on. Two scores compare when their digests are equal."""
     from pcb_boards.crop_sets import rows_digest
+    from pcb_boards.splits import seed_in_use
 
     return {
         "name": source.name,
         "kind": source.kind,
         "config": config,
         "split": split,
-        "split_seed": split_seed,
+        "split_seed": seed_in_use(source, split_seed),
         "digest": rows_digest(rows),
         "crops": len(rows),
         "photos": len({row.photo for row in rows}),

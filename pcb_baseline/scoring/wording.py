@@ -48,7 +48,7 @@ def board_table(results: dict[str, Any]) -> Grid:
 
 def data_line(data: dict[str, Any]) -> str:
     return (
-        f"{data['name']}, config {data['config']}, {data['split']} split (split seed {data['split_seed']}): "
+        f"{data['name']}, config {data['config']}, {data['split']} split (split seed {data['split_seed']}), "
         f"{data['crops']:,} crops of {data['photos']:,} photos, digest {data['digest']}"
     )
 
@@ -89,3 +89,14 @@ def comparison_table(comparison: dict[str, Any]) -> Grid:
         [str(label), f"{count:,}", figure(rate_a), figure(rate_b), f"{rate_a - rate_b:+.2f}"]
         for label, count, (rate_a, rate_b) in zip(a["labels"], a["support"], rates, strict=True)
     ]
+
+
+def training_line(training: dict[str, Any]) -> str:
+    start = "from scratch" if training["base_model"] == "scratch" else f"from {training['base_model']}"
+    return f"{training['parameters']:,} parameters {start}, {training['epochs']:g} epochs, seed {training['seed']}"
+
+
+def interval_method(scores: dict[str, Any]) -> str:
+    if scores["interval_method"] == "photos":
+        return "Whole photos are resampled, since the crops of one photo are not independent."
+    return "Rows are taken as independent. If several come from one photo it is too narrow: add a photo column."

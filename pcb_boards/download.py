@@ -103,6 +103,4 @@ def _check_counts(release: Release, folder: Path) -> None:
     source = read_source(list_files(folder), (), SourceOptions())
     photos, boxes = len(source.samples), sum(len(sample.shapes) for sample in source.samples)
     if (source.kind, photos, boxes) != (release.kind, release.photos, release.boxes):
-        raise ValueError(
-            f"it has {photos:,} photos and {boxes:,} boxes, not {release.kind}'s {release.photos:,} and {release.boxes:,}"
-        )
+        raise ValueError(f"it has {photos:,} photos and {boxes:,} boxes, not {release.photos:,} and {release.boxes:,}")

@@ -180,5 +180,7 @@ def _upright(pixels: np.ndarray, turn: Turn) -> np.ndarray:
     return cv2.transpose(pixels) if turn.swap else pixels
 
 
-def _bad_image(file: ImageFile, error: Exception) -> BadImage:
+def _bad_image(file: ImageFile, error: Exception) -> Exception:
+    if isinstance(error, MemoryError):  # no fault of the photo, which must not be skipped for it
+        return OSError(f"{file.name}: there is not enough memory to read it")
     return BadImage(file.name, getattr(error, "strerror", None) or str(error))

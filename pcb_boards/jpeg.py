@@ -16,7 +16,8 @@ _LOST_DATA = re.compile(r"premature end|bad \w+ code|instead of RST|before marke
 _UNREAD_DATA = re.compile(r"(\d+) extraneous bytes before marker 0xd9")
 _MOST_PADDING = 64
 _CONTEXT_ROWS = 32  # colour is smoothed across rows of blocks, so the last ones differ from a whole decode's
-_WIPED = re.compile(bytes(256))
+_WIPED = bytes(256)
+_WORTH_STOPPING = 1_000_000  # pixels
 
 
 class Layout(NamedTuple):
@@ -50,9 +51,8 @@ def layout(data: bytes) -> Layout:
 def decode(data: bytes, found: Layout, rows: int | None = None) -> np.ndarray | None:
     """RGB pixels as stored, at least down to `rows`. None for a rare kind of JPEG, which Pillow may still read."""
     width, height = found.size
-    # libjpeg notices a wiped stretch only when it runs out of data at the bottom.
-    top_only = rows and rows + _CONTEXT_ROWS < height and found.top_down and not _WIPED.search(data, found.scan_at)
-    if rows and top_only:
+    top_only = rows is not None and rows + _CONTEXT_ROWS < height and _can_stop_early(data, found)
+    if rows is not None and top_only:
         height, view = rows + _CONTEXT_ROWS, memoryview(data)
         data = b"".join((view[: found.height_at], height.to_bytes(2), view[found.height_at + 2 :]))
     if data[found.height_at + 4] not in (1, 3):  # CMYK
@@ -67,6 +67,12 @@ def decode(data: bytes, found: Layout, rows: int | None = None) -> np.ndarray | 
         if not unread:
             return None
     return pixels[:rows] if top_only else pixels
+
+
+def _can_stop_early(data: bytes, found: Layout) -> bool:
+    """libjpeg notices a wiped stretch only at the bottom, so suspect files, and cheap ones, are decoded whole."""
+    width, height = found.size
+    return found.top_down and width * height >= _WORTH_STOPPING and data.find(_WIPED, found.scan_at) < 0
 
 
 def _is_padding(data: bytes, unread: int) -> bool:

@@ -6,12 +6,15 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
-from xml.etree.ElementTree import Element, ParseError
+from xml.etree.ElementTree import Element, ParseError, TreeBuilder
 
-from defusedxml import DefusedXmlException, ElementTree
+from defusedxml import DefusedXmlException
+from defusedxml.ElementTree import DefusedXMLParser
 
 from pcb_boards.files import StoredFile
 from pcb_boards.limits import MAX_JSON_BYTES, MAX_NESTING, MAX_TEXT_BYTES, MAX_YAML_BYTES
+
+FAULTS = (ValueError, OSError, LookupError, TypeError, AttributeError)
 
 _TOO_DEEP = f"nested past the limit of {MAX_NESTING} levels"
 _LARGEST_NUMBER = 1e9
@@ -20,39 +23,34 @@ _BLANKS = re.compile(r"[\s;|]+")
 _SEPARATORS = re.compile(r"[\s;|,]+")
 
 
-def read_text(file: StoredFile, limit: int = MAX_TEXT_BYTES) -> str:
-    try:
-        return file.read_bytes(limit).decode("utf-8-sig")
-    except UnicodeError as error:
-        raise ValueError("the text is not UTF-8; save it as UTF-8") from error
-
-
 def read_lines(file: StoredFile) -> list[tuple[int, str]]:
     """Each line that says something, with its number."""
-    lines = enumerate(map(str.strip, read_text(file).splitlines()), 1)
+    try:
+        text = file.read_bytes(MAX_TEXT_BYTES).decode("utf-8-sig")
+    except UnicodeError as error:
+        raise ValueError("the text is not UTF-8; save it as UTF-8") from error
+    lines = enumerate(map(str.strip, text.splitlines()), 1)
     return [(row, line) for row, line in lines if line.strip(",; \t") and not line.startswith("#")]
 
 
 def read_xml(file: StoredFile) -> Element:
     """The root, with every tag in lower case and out of its namespace."""
+    parser = DefusedXMLParser(target=_PlainTree())
     try:
-        root = ElementTree.fromstring(file.read_bytes(MAX_TEXT_BYTES).removeprefix(codecs.BOM_UTF8).lstrip())
+        parser.feed(file.read_bytes(MAX_TEXT_BYTES).removeprefix(codecs.BOM_UTF8).lstrip())
+        return parser.close()
     except DefusedXmlException as error:
         raise ValueError("it declares XML entities, which are never expanded") from error
     except (ParseError, LookupError) as error:
         raise ValueError(f"not valid XML: {error}") from error
-    _check_nesting(root)
-    for element in root.iter():
-        element.tag = element.tag.rpartition("}")[2].lower()
-    return root
 
 
 def read_json(file: StoredFile) -> Any:
     try:
-        return _check_nesting(json.loads(read_text(file, MAX_JSON_BYTES)))
+        return _check_nesting(json.loads(file.read_bytes(MAX_JSON_BYTES)))
     except RecursionError as error:
         raise ValueError(_TOO_DEEP) from error
-    except json.JSONDecodeError as error:
+    except (json.JSONDecodeError, UnicodeError) as error:
         raise ValueError(f"not valid JSON: {error}") from error
 
 
@@ -61,7 +59,7 @@ def read_yaml(file: StoredFile) -> Any:
     import yaml
 
     try:
-        return _check_nesting(yaml.load(read_text(file, MAX_YAML_BYTES), yaml.BaseLoader))
+        return _check_nesting(yaml.load(file.read_bytes(MAX_YAML_BYTES), yaml.BaseLoader))
     except RecursionError as error:
         raise ValueError(_TOO_DEEP) from error
     except yaml.YAMLError as error:
@@ -117,15 +115,28 @@ def explain(error: Exception) -> str:
     return getattr(error, "strerror", None) or str(error)
 
 
-FAULTS = (ValueError, OSError, LookupError, TypeError, AttributeError)
+class _PlainTree(TreeBuilder):
+    """Stops at the limit of nesting, before a deep document has filled the memory."""
+
+    depth = 0
+
+    def start(self, tag: str, _attributes: Any, /) -> Element:
+        self.depth += 1
+        if self.depth > MAX_NESTING:
+            raise ValueError(_TOO_DEEP)
+        return super().start(tag.rpartition("}")[2].lower(), {})
+
+    def end(self, tag: str, /) -> Element:
+        self.depth -= 1
+        return super().end(tag.rpartition("}")[2].lower())
 
 
 def _check_nesting(document: Any) -> Any:
-    level: Iterable[Any] = [document] if isinstance(document, dict | list | Element) else []
+    level: Iterable[Any] = [document] if isinstance(document, dict | list) else []
     for _ in range(MAX_NESTING):
         children = (child for node in level for child in (node.values() if isinstance(node, dict) else node))
         # By identity, so that YAML's aliases cannot multiply the work.
-        level = {id(child): child for child in children if isinstance(child, (dict, list, Element))}.values()
+        level = {id(child): child for child in children if isinstance(child, (dict, list))}.values()
         if not level:
             return document
     raise ValueError(_TOO_DEEP)

@@ -12,7 +12,7 @@ from pcb_boards.formats.parsing import FAULTS, explain, located, number, numbers
 from pcb_boards.paths import file_name, folder_words, parent, posix, split_named, stem, without_suffix
 
 FORMAT = "YOLO"
-_NAME_LISTS = ("classes.txt", "labels.txt", "predefined_classes.txt", "_darknet.labels")
+_NAME_LISTS = ("classes.txt", "labels.txt", "_darknet.labels")
 _USUAL_SETTINGS = ("data", "dataset")
 _NUMBERED = re.compile(r"(\d+)\s*[:\s,;]\s*(\S.*)")
 _MOST_OVERHANG = 0.5  # of the photo's size; further out, the numbers are not fractions at all
@@ -66,11 +66,11 @@ class Project:
     @cached_property
     def _namings(self) -> list[dict[str, list[tuple[str, Names]]]]:
         """For settings files, then for lists: each folder's files with their names."""
-        written = {name: settings["names"] for name, settings in self._settings.items() if settings.get("names")}
         namings: list[dict[str, list[tuple[str, Names]]]] = [defaultdict(list), defaultdict(list)]
-        for name, names in written.items():
-            with located(name):
-                namings[0][parent(name)].append((name, _numbered(names)))
+        for name, settings in self._settings.items():
+            if (names := settings.get("names")) and not (isinstance(names, str) and _is_name_list(names)):
+                with located(name):
+                    namings[0][parent(name)].append((name, _numbered(names)))
         for file in self._lists:
             with located(file.name):
                 namings[1][parent(file.name)].append((file.name, _numbered(_listed(file))))

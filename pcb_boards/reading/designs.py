@@ -11,13 +11,8 @@ from pcb_boards.reading.photos import origin
 from pcb_boards.reading.rules import apply_rule
 from pcb_boards.records import ImageFile, Sample
 
-_TEMPLATE_FOLDERS = {"pcb_used", "templates", "template", "golden"}
 _TEMPLATE_WORD = re.compile(r"[ _-](?:temp|template|golden)$", re.IGNORECASE)
 _WORD_END = re.compile(r"(?<=[^\W_])(?![^\W_])")
-
-
-def in_template_folder(path: str) -> bool:
-    return not _TEMPLATE_FOLDERS.isdisjoint(folder_words(path))
 
 
 def with_designs(samples: list[Sample], pattern: str | None) -> list[Sample]:

@@ -6,7 +6,17 @@ from collections.abc import Iterator, Sequence
 
 from pcb_boards.files import StoredFile
 from pcb_boards.formats.parsing import located, read_lines
-from pcb_boards.paths import file_name, folder_words, parent, posix, split_named, split_of, stem, without_suffix
+from pcb_boards.paths import (
+    IMAGE_FOLDERS,
+    file_name,
+    folder_words,
+    parent,
+    posix,
+    split_named,
+    split_of,
+    stem,
+    without_suffix,
+)
 from pcb_boards.reading.account import Account
 from pcb_boards.reading.pairing import Pairing
 from pcb_boards.records import SPLITS
@@ -45,14 +55,15 @@ def _under(path: str, home: str, names: list[str]) -> set[str]:
     """The pictures in a folder that may be named as on another computer: the longest ending that exists here."""
     parts = [part for part in path.casefold().split("/") if part not in ("", ".", "..")]
     parts = ["images" if part == "labels" else part for part in parts]
-    nearby = [name for name in names if name.startswith(home)] or names
+    inside = {name: "/" + name.removeprefix(home).casefold() for name in names}
     for start in range(len(parts)):
         if start and split_named(parts[start - 1]) and not any(map(split_named, parts[start:])):
             break  # `valid/images` is not just any `images`
         ending = "/" + "/".join(parts[start:]) + "/"
-        if found := {name for name in nearby if f"/{name[len(home) :].casefold()}".startswith(ending)} or {
-            name for name in nearby if ending in f"/{name.casefold()}"
-        }:
+        found = {name for name in names if inside[name].startswith(ending)}
+        if not found and not IMAGE_FOLDERS.issuperset(parts[start:]):
+            found = {name for name in names if ending in inside[name]}
+        if found:
             return found
     return set()
 

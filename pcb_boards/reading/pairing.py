@@ -89,16 +89,16 @@ class Pairing:
 
 class _Index:
     def __init__(self, images: Sequence[StoredFile], annotations: list[Annotation]) -> None:
-        of_images = frozenset().union(*(folder_words(image.name) for image in images))
-        of_annotations = frozenset().union(SPLITS, *(folder_words(annotation.target) for annotation in annotations))
-        self._telling = of_images & of_annotations
+        self._of_images = {word for image in images for word in folder_words(image.name)}
+        of_annotations = {word for annotation in annotations for word in folder_words(annotation.target)}
+        self._telling = self._of_images & of_annotations | set(SPLITS)
         self._images: dict[str, dict[frozenset[str], list[StoredFile]]] = defaultdict(lambda: defaultdict(list))
         for image in images:
             self._images[stem(image.name).casefold()][folder_words(image.name) & self._telling].append(image)
 
     def find(self, annotation: Annotation) -> tuple[_Fit, list[StoredFile]]:
         words = folder_words(annotation.target)
-        if annotation.split in self._telling and words.isdisjoint(SPLITS):
+        if annotation.split in self._of_images and words.isdisjoint(SPLITS):
             words |= {annotation.split}
         words &= self._telling
         own = stem(annotation.target).casefold()
@@ -125,6 +125,7 @@ def _likeliest(images: list[StoredFile], annotation: Annotation) -> list[StoredF
     claims = [
         (
             parent(image.name) == parent(annotation.target),
+            image.name.startswith(parent(annotation.name)),
             not IMAGE_FOLDERS.isdisjoint(folder_words(image.name)),
             stem(image.name) == stem(annotation.target),
             file_name(image.name) in (file_name(annotation.recorded), file_name(annotation.target)),

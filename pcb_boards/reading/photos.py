@@ -34,10 +34,10 @@ def identify_photos(samples: list[Sample], pattern: str | None, account: Account
         if known := hripcb.photo_in(sample.photo):
             yield "hripcb", known
         if sample.image.name in ruled:
-            yield "rule", ruled[sample.image.name]
+            yield "rule", sample.board, ruled[sample.image.name]
         # A common name alone proves nothing: `train/1.jpg` and `test/1.jpg` are two photos.
         name = _spelling(origin(sample.photo))
-        yield ("origin", name) if name in derived else ("stem", parent(sample.name), sample.photo)
+        yield ("origin", sample.board, name) if name in derived else ("stem", parent(sample.name), sample.photo)
 
     groups = [[samples[index] for index in group] for group in _connected(map(ties, samples))]
     distinct = len({sample.image.digest() for sample in samples})

@@ -5,19 +5,19 @@ from dataclasses import replace
 from typing import Literal
 
 from pcb_boards.files import StoredFile
-from pcb_boards.formats import class_folders, deeppcb, hripcb, read_annotations, voc, yolo
+from pcb_boards.formats import class_folders, deeppcb, hripcb, voc
 from pcb_boards.formats.annotation import Annotation
 from pcb_boards.images import BadImage, Header, read_header
-from pcb_boards.paths import is_image, split_named, stem, without_suffix
+from pcb_boards.paths import stem, without_suffix
 from pcb_boards.reading.account import Account
-from pcb_boards.reading.designs import in_template_folder, with_designs, with_templates
-from pcb_boards.reading.own_splits import own_splits
-from pcb_boards.reading.pairing import Pair, Pairing
+from pcb_boards.reading.designs import with_designs, with_templates
+from pcb_boards.reading.finding import find_annotated
+from pcb_boards.reading.pairing import Pair
 from pcb_boards.reading.photos import drop_leaks, identify_photos
 from pcb_boards.reading.placing import place_shapes
 from pcb_boards.records import BadFiles, ImageFile, Sample, Source, SourceOptions
 from pcb_boards.workers import map_photos
-from pcb_precision import CLASSES, canonical_name, order_classes
+from pcb_precision import CLASSES, order_classes
 
 Kind = Literal["hripcb", "deeppcb", "own"]
 _BENCHMARK_CLASSES = {"hripcb": CLASSES, "deeppcb": deeppcb.CLASSES.values(), "own": ()}
@@ -31,11 +31,12 @@ class NoSamples(ValueError):
 def read_source(files: Sequence[StoredFile], given: Sequence[StoredFile], options: SourceOptions) -> Source:
     """`given` are the templates that the user named."""
     account = Account()
-    files = _without_wrapper(_data_files(files, given))
-    pairing, settings, templates = _pair(files, account)
-    kind = _kind(pairing.pairs)
-    splits = own_splits(pairing, files, settings, account)
-    stubs = [_stub(kind, annotation, image, splits.get(image.name)) for annotation, image in pairing.pairs]
+    named = {(template.path, template.member) for template in given}
+    pairs, splits, templates = find_annotated(
+        [file for file in files if (file.path, file.member) not in named], account
+    )
+    kind = _kind(pairs)
+    stubs = [_stub(kind, annotation, image, splits.get(image.name)) for annotation, image in pairs]
     stubs = with_templates(with_designs(stubs, options.board_pattern), given or templates, required=bool(given))
     used = {stub.template for stub in stubs}
     if given or templates:
@@ -43,75 +44,22 @@ def read_source(files: Sequence[StoredFile], given: Sequence[StoredFile], option
     for template in set(templates) - used:
         account.leave_out(template.name, "a template that no annotated photo uses")
 
-    samples = _complete(stubs, [annotation for annotation, _ in pairing.pairs], options.skip_bad, account)
+    samples = _complete(stubs, [annotation for annotation, _ in pairs], options.skip_bad, account)
     if account.bad and not options.skip_bad:
-        raise BadFiles(account.bad)
+        raise BadFiles(list(set(account.bad)))
     if not samples:
         raise NoSamples(_why_empty(account))
     samples = drop_leaks(identify_photos(samples, options.photo_pattern, account), account)
+    labels = {shape.label for sample in samples for shape in sample.shapes}
     return Source(
         name=_public_name(kind, len(samples)),
         kind=kind,
         samples=tuple(samples),
-        classes=tuple(order_classes({*_BENCHMARK_CLASSES[kind], *(s.label for x in samples for s in x.shapes)})),
+        classes=tuple(order_classes(labels.union(_BENCHMARK_CLASSES[kind]))),
         left_out=tuple(sorted({*account.bad, *account.left_out})),
         offsets=kind == "hripcb" if options.offsets is None else options.offsets,
         notes=account.notes(),
     )
-
-
-def _data_files(files: Sequence[StoredFile], templates: Sequence[StoredFile]) -> list[StoredFile]:
-    places = {(template.path, template.member) for template in templates}
-    return [file for file in files if (file.path, file.member) not in places]
-
-
-def _without_wrapper(files: list[StoredFile]) -> list[StoredFile]:
-    """Drop folders that only wrap everything else, so that a folder and its zip give the same names."""
-    wrapper = ""
-    while len(tops := {file.name[len(wrapper) :].partition("/")[:2] for file in files}) == 1:
-        top, slash = tops.pop()
-        if not slash or split_named(top) or canonical_name(top) in CLASSES:
-            break
-        wrapper += top + slash
-    return [replace(file, name=file.name[len(wrapper) :]) for file in files] if wrapper else files
-
-
-def _pair(files: list[StoredFile], account: Account) -> tuple[Pairing, list[tuple[str, str, str]], list[StoredFile]]:
-    """The annotated photos, the split entries of YOLO's settings, and the source's own templates."""
-    images = []
-    for file in files:
-        if is_image(file.name) and hripcb.is_turned_copy(file.name):
-            account.leave_out(file.name, "a turned copy from HRIPCB's rotation folder")
-        elif is_image(file.name):
-            images.append(file)
-    project = yolo.Project(files)
-    annotations = read_annotations(files, project)
-    templates = [image for image in images if _is_template(image.name, annotations)]
-    photos = sorted(set(images).difference(templates), key=lambda image: image.name)
-    pairing = Pairing(annotations, photos, account)
-    used = {annotation.name for annotation in annotations}
-    if pairing.described or any(annotation.shapes for annotation in annotations):
-        unknown = [file for file in files if file.name.lower().endswith((".xml", ".json"))]
-        reason = "no annotation file"
-    else:
-        pairing.pairs = class_folders.read(photos)
-        pairing.described = {image.name for _, image in pairing.pairs}
-        unknown = [file for file in files if not is_image(file.name)]
-        reason = "no annotation file, and not in a class folder"
-    for file in unknown:
-        if file.name not in used:
-            account.leave_out(file.name, "not an image or an annotation in a known format")
-    for image in photos:
-        if image.name not in pairing.described:
-            account.leave_out(image.name, reason)
-    is_yolo = any(annotation.format == yolo.FORMAT for annotation, _ in pairing.pairs)
-    unnamed = sum(a.format == yolo.FORMAT and not project.names_for(a.name) for a, _ in pairing.pairs)
-    account.count("Label files with no data.yaml or classes.txt, whose classes are called class_N", unnamed)
-    return pairing, project.split_paths() if is_yolo else [], templates
-
-
-def _is_template(path: str, annotations: list[Annotation]) -> bool:
-    return in_template_folder(path) or stem(path).lower().endswith(deeppcb.TEMPLATE)
 
 
 def _kind(pairs: list[Pair]) -> Kind:
@@ -180,8 +128,10 @@ def _remembered(file: ImageFile | None, headers: dict[ImageFile, Header]) -> Ima
 
 def _why_empty(account: Account) -> str:
     first = min(account.bad or account.left_out, default=None)
-    example = f" ({first.name}: {first.reason})" if first else ""
-    return f"no usable photos in Pascal VOC, YOLO, COCO, LabelMe or DeepPCB format, or in class folders{example}"
+    if first is None:
+        return "it holds no photos; if it is a zip of what `build` wrote, unpack it first"
+    formats = "Pascal VOC, YOLO, COCO, LabelMe or DeepPCB format, or in class folders"
+    return f"no usable photos in {formats} ({first.name}: {first.reason})"
 
 
 def _public_name(kind: Kind, photos: int) -> str:

@@ -3,13 +3,14 @@
 from pathlib import Path
 
 from .classification import classification_scores, compare, compute_metrics
-from .counter import ViewCounter, count_regions, count_views
+from .counter import COUNT_CONFIGS, ViewCounter, count_regions, count_views
 from .names import CLASSES, canonical_name, order_classes
 
 PATH = str(Path(__file__).resolve().parent)
 
 __all__ = [
     "CLASSES",
+    "COUNT_CONFIGS",
     "PATH",
     "ViewCounter",
     "canonical_name",

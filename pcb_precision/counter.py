@@ -12,6 +12,9 @@ from .outcomes import finite_number, summarize
 from .reduction import Settings, View, reduce_view
 from .vocabulary import read_labels
 
+COUNT_CONFIGS = ("views", "untrained-views", "regions", "untrained-regions")
+SETTINGS = ("margin", "spill_margin", "area_threshold", "labels")
+COLUMNS = ("view_labels", "trained", "names")
 SPILL_PIXELS = 3
 _END = object()
 
@@ -40,7 +43,7 @@ class ViewCounter:
             tuple(read_labels(labels).values()),
         )
         self._added: list[View | None] = []
-        self._planes: int | None = None
+        self.planes: int | None = None
 
     def __len__(self) -> int:
         return len(self._added)
@@ -98,18 +101,14 @@ class ViewCounter:
         self._extend([view and _with_arrays(View(*view)) for view in views])
 
     def _extend(self, batch: list[View | None]) -> None:
-        planes = self._planes
+        planes = self.planes
         for index, view in enumerate(batch, len(self)):
             if view and view.planes != (planes := planes or view.planes):
                 raise ValueError(
                     f"view {view.name or index}: its map has {view.planes} planes, but others have {planes}"
                 )
-        self._planes = planes
+        self.planes = planes
         self._added += batch
-
-
-SETTINGS = ("margin", "spill_margin", "area_threshold", "labels")
-COLUMNS = ("view_labels", "trained", "names")
 
 
 def count_views(predictions: Any, references: Any, **options: Any) -> dict[str, Any]:

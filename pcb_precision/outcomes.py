@@ -9,6 +9,7 @@ import numpy as np
 from .counts import WHOLE_BACKGROUND, WHOLE_VIEW, Counts, list_counts, settle_ties
 from .curves import best_threshold, histogram, roc, sweep
 from .reduction import ANY_CLASS, Settings, View, plane_of
+from .runs import UNTOLD_CLASS
 from .tally import Label, as_label
 
 DEFAULT_THRESHOLD = 0.5
@@ -43,7 +44,7 @@ def summarize(
     def figures(counts: Counts, label: Label | None) -> dict[str, Any]:
         settle_ties(counts, views, thresholds)
         return {
-            "defect_class": None if label is None else settings.class_name(label),
+            "defect_class": settings.class_name(label),
             **_figures(counts, thresholds, upper_threshold is not None, settings.spill_margin),
             "area": _area(views, label, settings.area_threshold),
         }
@@ -84,7 +85,7 @@ def _classes(
 ) -> tuple[Label | None, list[Label]]:
     """The chosen class, and the classes that can each have a matrix of their own."""
     planes = views[0].planes if views else 1
-    drawn = {label for view in views for label in view.classes}
+    drawn = {label for view in views for label in view.classes} - {UNTOLD_CLASS}
     classes = drawn.union(range(1, (len(settings.labels) or (planes if planes > 1 else 0)) + 1))
     chosen = None
     if defect_class is not None:
@@ -92,12 +93,16 @@ def _classes(
         if classes and chosen not in classes and any(isinstance(label, str) for label in (chosen, *classes)):
             raise ValueError(f"defect_class is {defect_class!r}, but the classes are {sorted(classes, key=str)}")
         classes.add(chosen)
-    undrawn = [name for name, view in zip(names, views, strict=True) if view.labelled_bad and not view.classes]
-    if undrawn and len(classes) > 1:
+    untold = [
+        name
+        for name, view in zip(names, views, strict=True)
+        if (UNTOLD_CLASS in view.classes if view.classes else view.labelled_bad)
+    ]
+    if untold and len(classes) > 1:
         if chosen is not None:
             raise ValueError(
-                f"view {undrawn[0]} is labelled bad with nothing drawn, so it is unknown which of the {len(classes)} "
-                "classes it has; draw its regions, or count without defect_class"
+                f"view {untold[0]} is bad with nothing drawn, or drawn without classes, so it is unknown which of the "
+                f"{len(classes)} classes it has; draw its regions with their classes, or count without defect_class"
             )
         return None, []
     return chosen, sorted(classes, key=lambda label: (isinstance(label, str), label))

@@ -11,7 +11,7 @@ import evaluate
 # evaluate copies only the files that this script names, so it names those that it needs at second hand too.
 from .arrays import as_array  # noqa: F401
 from .classification import score_tally
-from .counter import COLUMNS, SETTINGS, ViewCounter, take
+from .counter import COLUMNS, COUNT_CONFIGS, SETTINGS, ViewCounter, take
 from .counts import Counts  # noqa: F401
 from .curves import Sweep  # noqa: F401
 from .intervals import photo_interval  # noqa: F401
@@ -24,7 +24,6 @@ from .shapes import Patch  # noqa: F401
 from .tally import Tally
 from .vocabulary import Vocabulary  # noqa: F401
 
-_COUNT_CONFIGS = ("views", "untrained-views", "regions", "untrained-regions")
 _COUNT_OPTIONS = (*SETTINGS, "threshold", "upper_threshold", "defect_class")
 _PLURALS = {"photo": "photos", "view_label": "view_labels", "name": "names"}
 
@@ -70,9 +69,9 @@ class PcbPrecision(evaluate.Metric):
     """
 
     def __init__(self, config_name: str | None = None, **arguments: Any) -> None:
-        if config_name not in (None, "default", *_COUNT_CONFIGS):
-            raise ValueError(f"there is no config {config_name!r}; give none, or one of {', '.join(_COUNT_CONFIGS)}")
-        self._counting = config_name in _COUNT_CONFIGS
+        if config_name not in (None, "default", *COUNT_CONFIGS):
+            raise ValueError(f"there is no config {config_name!r}; give none, or one of {', '.join(COUNT_CONFIGS)}")
+        self._counting = config_name in COUNT_CONFIGS
         self._skips_trained = str(config_name).startswith("untrained")
         self._defaults = take(arguments, _COUNT_OPTIONS if self._counting else ["labels"])
         arguments["experiment_id"] = arguments.get("experiment_id") or _launcher_id()

@@ -8,7 +8,7 @@ import numpy as np
 
 from .arrays import as_array
 from .maxima import find_maxima
-from .runs import cut_runs, find_regions
+from .runs import UNTOLD_CLASS, cut_runs, find_regions
 from .shapes import draw, is_drawn, paint
 from .tally import Label
 
@@ -34,10 +34,12 @@ class Settings:
             raise ValueError(f"give labels= with the names of the {planes} planes, to tell which one scores {label!r}")
         most = len(self.labels) or (planes if planes > 1 else np.inf)
         if isinstance(label, int) and not 1 <= label <= most:
-            raise ValueError(f"there is no class {label}: classes count from 1" + (f" to {most}" * (most < np.inf)))
+            raise ValueError(f"there is no class {label}: {_class_range(len(self.labels), planes)}")
         return label
 
-    def class_name(self, label: Label) -> Label:
+    def class_name(self, label: Label | None) -> Label | None:
+        if label in (None, UNTOLD_CLASS):
+            return None
         return self.labels[label - 1] if self.labels and isinstance(label, int) else label
 
 
@@ -64,6 +66,7 @@ class View(NamedTuple):
 def reduce_view(prediction: Any, reference: Any, view_label: Any, name: str | None, settings: Settings) -> View:
     planes = _score_planes(prediction, settings)
     height, width = size = planes.shape[1:]
+    known_classes = len(settings.labels) or len(planes)
     if reference is None and view_label is None:
         raise ValueError("the reference is None; give an empty list if nothing is drawn, or give the view's label")
     if reference is None or is_drawn(reference):
@@ -72,16 +75,17 @@ def reduce_view(prediction: Any, reference: Any, view_label: Any, name: str | No
     else:
         patches, mask = [], _mask(reference, size)
 
-    _, inside, runs = cut = cut_runs(mask, len(planes))
+    _, inside, runs = cut = cut_runs(mask, known_classes)
     maxima = find_maxima(planes, mask, cut, (settings.margin, settings.spill_margin))
     classes: list[Any]
     if patches or not len(inside):
-        classes = [settings.class_id(patch.label, len(planes)) for patch in patches]
+        untold = 1 if known_classes == 1 else UNTOLD_CLASS
+        classes = [untold if p.label is None else settings.class_id(p.label, len(planes)) for p in patches]
         boxes = np.array([patch.box for patch in patches], np.int32).reshape(-1, 4)
         scores = np.array([planes[:, *patch.place][:, patch.pixels].max(axis=1) for patch in patches], float)
     else:
         classes, boxes, scores = find_regions(runs, maxima.of_runs, width)
-        settings.class_id(max(classes), len(planes))
+        settings.class_id(max(1, *classes), len(planes))
 
     def pixels_of(label: Label) -> np.ndarray:
         if len(set(classes)) == 1:
@@ -113,7 +117,12 @@ def reduce_view(prediction: Any, reference: Any, view_label: Any, name: str | No
 
 
 def plane_of(label: Label, planes: int) -> int:
-    return label - 1 if planes > 1 and isinstance(label, int) else 0
+    return label - 1 if planes > 1 and isinstance(label, int) and label > 0 else 0
+
+
+def _class_range(labels: int, planes: int) -> str:
+    end = f"with {labels} labels" if labels else f"with {planes} planes in the score map" if planes > 1 else ""
+    return f"classes count from 1, and {end} they end at {labels or planes}" if end else "classes count from 1"
 
 
 def _score_planes(prediction: Any, settings: Settings) -> np.ndarray:

@@ -8,8 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-MAX_CLASS_ID = 100  # unless there are more planes; higher values are grey levels, not classes
+MAX_CLASS_ID = 100  # unless there are more planes or labels; higher values are grey levels, not classes
+UNTOLD_CLASS = -1  # of a region that is marked as a defect and no more, where there are several classes
 _WHITES = (255, 65535)
+_FEW = 4
 _LONGEST_STEP = 8  # pixels of growth at a time, which bounds the memory that a wide margin takes
 
 
@@ -22,7 +24,7 @@ class Runs(NamedTuple):
     classes: np.ndarray
 
 
-def cut_runs(mask: np.ndarray, planes: int) -> tuple[np.ndarray, np.ndarray, Runs]:
+def cut_runs(mask: np.ndarray, known_classes: int) -> tuple[np.ndarray, np.ndarray, Runs]:
     """The place where each run starts, background runs included; which of them are inside regions; and those runs."""
     width = mask.shape[1]
     # On integers this is several times quicker than any(), which casts each pixel to a boolean.
@@ -41,28 +43,27 @@ def cut_runs(mask: np.ndarray, planes: int) -> tuple[np.ndarray, np.ndarray, Run
     starts = np.concatenate([places, (occupied == 0).nonzero()[0] * width])
     starts.sort()
     right = left + edges[1:] - edges[:-1]
-    runs = Runs(y[inside], left[inside], right[inside], class_ids(values[inside], planes))
+    runs = Runs(y[inside], left[inside], right[inside], class_ids(values[inside], known_classes))
     return starts, starts.searchsorted(places[inside]), runs
 
 
-def class_ids(values: np.ndarray, planes: int) -> np.ndarray:
-    """A mask's values other than 0, checked and as integers. Black and white is background and class 1."""
+def class_ids(values: np.ndarray, known_classes: int) -> np.ndarray:
+    """A mask's values other than 0, checked and as integers. White on black marks defects without telling classes."""
     if not values.size:
         return values.astype(int)
-    low, top = values.min(), values.max()
+    low, top, limit = values.min().item(), values.max().item(), max(known_classes, MAX_CLASS_ID)
     if not low > 0 or (values.dtype.kind == "f" and (values != np.rint(values)).any()):
         raise ValueError("a mask is 0 for background and k for class k, but this has negatives, fractions or NaN")
-    if planes == 1 and low == top and top.item() in _WHITES:
-        return np.ones(len(values), int)
-    if top > max(planes, MAX_CLASS_ID) and low < top:
-        raise ValueError(
-            f"the mask has {len(np.unique(values)) + 1} different values up to {top}, as if blurred by JPEG or by "
-            f"resizing; it must hold 0 and 255, or class ids up to {max(planes, MAX_CLASS_ID)}"
-        )
-    if top > (planes if planes > 1 else MAX_CLASS_ID):
-        most = f"the score map has {planes} planes" if planes > 1 else f"class ids go up to {MAX_CLASS_ID}"
-        raise ValueError(f"the mask has the class {top}, but {most}")
-    return values.astype(int)
+    if top <= limit:
+        return values.astype(int)
+    if low == top and top in _WHITES:
+        return np.full(len(values), 1 if known_classes == 1 else UNTOLD_CLASS)
+    found = np.unique(values).tolist()
+    if len(found) > _FEW:
+        fault = f"{len(found) + 1} different values, as if blurred by JPEG or by resizing"
+    else:
+        fault = f"the values {', '.join(f'{value:g}' for value in [0, *found])}"
+    raise ValueError(f"the mask has {fault}; it must hold either 0 and 255, or class ids up to {limit}")
 
 
 def find_regions(runs: Runs, scores: np.ndarray, width: int) -> tuple[list[int], np.ndarray, np.ndarray]:

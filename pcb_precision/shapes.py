@@ -17,7 +17,7 @@ _MAX_COORDINATE = 1e6
 
 @dataclass(frozen=True)
 class Patch:
-    label: Label
+    label: Label | None
     box: tuple[int, int, int, int]
     pixels: np.ndarray  # booleans, the size of the box
 
@@ -54,7 +54,8 @@ def draw(shape: Any, height: int, width: int) -> Patch:
         pixels = _fill(np.floor(_points(outline)) - (x0, y0), pixels.shape)
     if not pixels.any():
         raise ValueError(f"the shape at {[left, top, right, bottom]} covers no pixel of the {width} x {height} map")
-    return Patch(as_label(fields.get("label", 1), "the labels of shapes"), (x0, y0, x1, y1), pixels)
+    label = as_label(fields["label"], "the labels of shapes") if "label" in fields else None
+    return Patch(label, (x0, y0, x1, y1), pixels)
 
 
 def paint(patches: list[Patch], size: tuple[int, ...]) -> np.ndarray:
@@ -67,7 +68,7 @@ def paint(patches: list[Patch], size: tuple[int, ...]) -> np.ndarray:
 def _fields(shape: Any) -> dict[str, Any]:
     if not isinstance(shape, Mapping):
         return {field: getattr(shape, key) for key, field in _KEYS.items() if hasattr(shape, key)}
-    # A class under another key would otherwise turn into class 1 without a word.
+    # A class under another key would otherwise be lost without a word.
     if (unknown := set(shape).difference(_KEYS)) and {"label", "class"}.isdisjoint(shape):
         raise ValueError(f"{_FORM}, but one has {', '.join(sorted(map(repr, unknown)))}")
     return {_KEYS[key]: value for key, value in shape.items() if key in _KEYS}

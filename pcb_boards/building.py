@@ -13,6 +13,7 @@ from pcb_boards.columns import TEMPLATE_FEATURES, Feature, Record, board_record,
 from pcb_boards.crop_sets import CropRow, by_sample, plan_crops, rows_digest
 from pcb_boards.crops import CROP_SIZE
 from pcb_boards.dataset_card import dataset_card
+from pcb_boards.images import read_image
 from pcb_boards.outputs import staged_folder
 from pcb_boards.records import ImageFile, Sample, Source, SourceOptions
 from pcb_boards.shards import Place, ShardWriter
@@ -129,6 +130,8 @@ class _Build:
 
     def _records(self, sample: Sample) -> tuple[Sample, Record, dict[str, Record]]:
         rows = {row.crop_id: row for _, rows in self._crops_wanted.get(sample.name, ()) for row in rows}
+        if not rows:
+            read_image(sample.image)  # cutting crops would have shown a corrupt photo; a good board has none
         crops = crop_records(list(rows.values()), self._source.classes) if rows else []
         return sample, board_record(sample, self._source.classes), dict(zip(rows, crops, strict=True))
 

@@ -60,7 +60,9 @@ def plan_tasks(source: Source, config: str, split_seed: int) -> dict[str, Sequen
     """Each split's work, one task a picture."""
     if config == "boards":
         return dict(split_samples(source, config, split_seed))
-    return {split: list(by_sample(rows)) for split, rows in plan_crops(source, config, split_seed).items()}
+    if not (plan := plan_crops(source, config, split_seed)):
+        raise ValueError(f"{source.name}: no defect is annotated, so there are no crops; `boards` has the photos")
+    return {split: list(by_sample(rows)) for split, rows in plan.items()}
 
 
 def make_tables(tasks: Iterable[Task], config: str, classes: Sequence[str], box_scale: float) -> Iterator[pa.Table]:

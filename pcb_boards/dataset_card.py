@@ -13,7 +13,7 @@ from pcb_boards.splits import FOLD_CONFIGS, PAPER_SIZES
 Account = dict[str, Any]
 
 _BODY = """\
-# {title}
+# PCB defects: {name}
 
 {summary}
 
@@ -71,7 +71,7 @@ def dataset_card(account: Account, digest: str, sizes: dict[str, int]) -> str:
         for split, count in by_split.items()
     ]
     body = _BODY.format(
-        title=plain(_title(account)),
+        name=plain(account["name"]),
         summary=(
             f"{account['boxes']:,} annotated defects on {account['photos']:,} pictures of printed circuit boards, for "
             "classification and detection. Built by pcb-defects; loading it needs only `datasets`."
@@ -89,16 +89,11 @@ def dataset_card(account: Account, digest: str, sizes: dict[str, int]) -> str:
     return f"---\n{yaml.safe_dump(_metadata(account, digest, sizes), sort_keys=False, width=1 << 30)}---\n\n{body}"
 
 
-def _title(account: Account) -> str:
-    title = CREDITS[account["kind"]].title
-    return f"PCB defects: {title}" + ("" if account["name"] == account["kind"] else f" ({account['name']})")
-
-
 def _metadata(account: Account, digest: str, sizes: dict[str, int]) -> dict[str, Any]:
     configs = account["configs"]
     is_synthetic = account["kind"] == "synthetic"
     return {
-        "pretty_name": " ".join(_title(account).split()),
+        "pretty_name": " ".join(f"PCB defects: {account['name']}".split()),
         "license": "mit" if is_synthetic else "unknown" if account["kind"] in ("hripcb", "own") else "other",
         "task_categories": ["image-classification", "object-detection"],
         "tags": ["pcb", "pcb-defects", "defect-detection", *["synthetic"] * is_synthetic],

@@ -15,6 +15,10 @@ FOLD_CONFIGS = tuple(f"unseen-boards-{fold}" for fold in range(FOLDS))
 CONFIGS = ("paper", *FOLD_CONFIGS, "boards")
 PAPER_SIZES = {"train": 3597, "val": 1161, "test": 1148}
 _LEAST_VAL_SHARE = 0.08  # of the defects: a fold's val takes designs until it has this many
+_HOW_TO_GIVE_DESIGNS = (
+    "give --board-pattern (board_pattern= in Python), a regular expression whose group finds the design in a file's "
+    "path: '([^/_]+)_[^/]*$' finds main in images/main_017.jpg"
+)
 
 _Photos = dict[str, list[Sample]]  # a photo's id, and its copies and derivatives
 
@@ -57,16 +61,14 @@ def why_unavailable(source: Source, config: str) -> str | None:
     if config not in FOLD_CONFIGS:
         return None
     if unknown := [sample.name for sample in source.samples if sample.board is None]:
-        return (
-            f"{source.name}: unseen-boards splits by board design, which is unknown for {len(unknown)} of "
-            f"{len(source.samples)} files, such as {unknown[0]}; give --board-pattern (board_pattern= in Python), a "
-            "regular expression whose group finds the design in a file's path, such as '([^/_]+)_[^/]*$'"
-        )
+        files = f"{len(unknown)} of {len(source.samples)} files, such as {unknown[0]}"
+        return f"unseen-boards splits by board design, which is unknown for {files}; {_HOW_TO_GIVE_DESIGNS}"
     designs = len({sample.board for sample in source.samples if sample.shapes})
     if designs < len(SPLITS):
-        return f"{source.name}: unseen-boards needs a design for each of train, val and test, and there are {designs}"
+        need = f"unseen-boards needs a design for each of train, val and test, and the source has {designs}"
+        return f"{need}; if it has more, {_HOW_TO_GIVE_DESIGNS}"
     if designs <= FOLD_CONFIGS.index(config):
-        return f"{source.name}: {designs} designs fill only {FOLD_CONFIGS[0]} to {FOLD_CONFIGS[designs - 1]}"
+        return f"the source's {designs} designs fill only {FOLD_CONFIGS[0]} to {FOLD_CONFIGS[designs - 1]}"
     return None
 
 

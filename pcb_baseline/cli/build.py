@@ -54,7 +54,7 @@ def show_account(account: dict[str, Any]) -> None:
     )
     print(f"\nConfigs: {', '.join(account['configs'])}")
     for reason, configs in _grouped((reason, config) for config, reason in account["skipped_configs"].items()):
-        print(f"Not built: {', '.join(configs)}. {reason}")
+        print(f"Not built: {', '.join(configs)}\n  because {reason}")
     if missing := [split for split in ("train", "val", "test") if split not in crops]:
         print(
             f"There are no {' or '.join(missing)} crops: the source has no such split, and too few photos to cut one."

@@ -1,17 +1,21 @@
 """Seeded, generated boards with all six defects: for tests, notebooks and trying things out without a download."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from random import Random
 
 import cv2
 
 from pcb_boards.records import ImageFile, Sample, Shape, Source, digest_of
+from pcb_boards.synthetic import painting
 from pcb_boards.synthetic.defects import Defect, draw_defects
 from pcb_boards.synthetic.painting import HEIGHT, WIDTH, Design, defect_mask, photograph
 from pcb_boards.synthetic.voc import write_voc
 from pcb_precision import CLASSES
 
 __all__ = ["good_photo", "synthetic_source", "write_voc"]
+
+_PAINTER = digest_of(Path(painting.__file__).read_bytes())  # with its recipe, this decides a picture
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,7 @@ class GeneratedFile(ImageFile):
         ].tobytes()
 
     def digest(self) -> str:
-        return digest_of(repr(self).encode())
+        return digest_of(f"{_PAINTER} {self!r}".encode())
 
 
 def synthetic_source(seed: int = 0, designs: int = 6, photos_per_class: int = 6, good_photos: int = 0) -> Source:

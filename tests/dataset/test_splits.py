@@ -95,7 +95,7 @@ def test_a_class_with_three_photos_is_in_every_split():
     [
         ([None] * 6, "unseen-boards-0", "unknown for 6 of 6 files.*--board-pattern", 0),
         ([*"abcde", None], "unseen-boards-0", "unknown for 1 of 6 files, such as p5.jpg", 0),
-        ("aabb", "unseen-boards-0", "a design for each of train, val and test, and there are 2", 0),
+        ("aabb", "unseen-boards-0", "a design for each of train, val and test, and the source has 2", 0),
         ("abc", "unseen-boards-3", "3 designs fill only unseen-boards-0 to unseen-boards-2", 3),
         ("abcde", "unseen-boards-5", "no config 'unseen-boards-5'; choose one of paper", 5),
     ],

@@ -52,9 +52,11 @@ class Inspector:
         comparison = compare(photo, self.template)
         if self.allowance is not None:
             comparison = replace(comparison, strength=comparison.strength / self.allowance)
-        spots = find_spots(comparison.strength, 1 / self.sensitivity)
-        if self.model.second_look and self.model.second_look.knows(self.template):
-            spots = self.model.second_look.review(comparison, spots)
+        look = self.model.second_look
+        look = look if look and look.knows(self.template) else None
+        spots = find_spots(comparison.strength, (look.faintest if look else 1) / self.sensitivity, self.template.margin)
+        if look:
+            spots = look.review(comparison, spots)
         return Findings(comparison, spots, join([spot for spot in spots if spot.evidence * self.sensitivity > 1]))
 
     def describe(self, photo: np.ndarray, findings: Findings) -> list[dict[str, Any]]:

@@ -1,12 +1,19 @@
 """The second look's network and its training."""
 
+import io
+import json
 import math
+import warnings
+from typing import Any
 
 import numpy as np
+import onnx
 import torch
 from torch import nn
 from torch.nn import functional
 from tqdm import trange
+
+from pcb_baseline.classifier.loading import METADATA_KEY
 
 from .second_look import PATCH_SIZE
 
@@ -64,6 +71,18 @@ def fit(patches: np.ndarray, labels: np.ndarray, boxes: np.ndarray, classes: int
             optimizer.step()
             schedule.step()
     return network.cpu().eval()
+
+
+def to_onnx(network: Network, stored: dict[str, Any]) -> bytes:
+    file: Any = io.BytesIO()
+    example = torch.zeros(2, 6, PATCH_SIZE, PATCH_SIZE)
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            network, (example,), file, input_names=["patches"], dynamic_axes={"patches": [0]}, dynamo=False
+        )
+    graph = onnx.load_from_string(file.getvalue())
+    onnx.helper.set_model_props(graph, {METADATA_KEY: json.dumps(stored)})
+    return graph.SerializeToString()
 
 
 def _move(patches: torch.Tensor, boxes: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:

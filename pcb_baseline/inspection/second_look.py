@@ -32,6 +32,11 @@ class SecondLook:
     reach: float  # the strongest difference that it may dismiss: it saw none stronger that was not a defect
     tones: list[Any]  # of the templates that it was trained with
 
+    @property
+    def faintest(self) -> float:
+        """The faintest spot to bring to it, in thresholds. Once it can tell false calls apart, it may look deeper."""
+        return 0.5 if self.reach else 1.0
+
     def knows(self, template: Template) -> bool:
         """Whether it was trained on pictures of this kind. On any other it has no say."""
         return bool((np.abs(np.array(self.tones) - template.tones).max(axis=(1, 2)) <= _FAMILIAR_WITHIN).any())
@@ -57,7 +62,7 @@ class SecondLook:
         good, defect = float(chances[0]), float(chances[1:].sum())
         evidence = spot.evidence
         if spot.strength <= self.reach:
-            evidence = min(evidence, (defect / good) ** 0.25)
+            evidence = min((defect / good) ** 0.25, evidence / self.faintest)
         fitted = union(frame.box(box), (*spot.peak, spot.peak[0] + 1, spot.peak[1] + 1))
         classes = dict(zip(self.labels, (chances[1:] / defect).tolist(), strict=True))
         return replace(spot, box=fitted, evidence=evidence, classes=classes)

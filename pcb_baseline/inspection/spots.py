@@ -9,7 +9,7 @@ from .alignment import NotInspected
 from .geometry import Box, area, grow, holds, middle, square, touch, union
 
 CORE = 0.4  # a spot reaches as far as the difference stays above this share of its peak
-_MARGIN = 9  # working pixels that annotators leave around a defect, in HRIPCB and DeepPCB alike
+_GAP = 9  # working pixels: spots nearer than this are one defect
 _MOST_SPOTS = 2000
 
 
@@ -24,8 +24,12 @@ class Spot:
     evidence: float  # that it is a defect: above 1 it is called one
     classes: dict[str, float] | None = None  # the second look's probabilities
 
+    @property
+    def label(self) -> str | None:
+        return max(self.classes, key=self.classes.__getitem__) if self.classes else None
 
-def find_spots(strength: np.ndarray, least: float) -> list[Spot]:
+
+def find_spots(strength: np.ndarray, least: float, margin: float) -> list[Spot]:
     """Strongest first. Each grows from its own peak, so a defect does not run into the faint edge that it lies on."""
     peaks = cv2.findNonZero(cv2.compare(strength, cv2.max(cv2.dilate(strength, square(2)), least * 1.0001), cv2.CMP_GE))
     if peaks is None:
@@ -43,7 +47,7 @@ def find_spots(strength: np.ndarray, least: float) -> list[Spot]:
         peak = float(strength[y, x])
         *_, (left, top, width, height) = cv2.floodFill(strength, taken, (x, y), 0, (1 - CORE) * peak, peak, flags)
         core = left, top, left + width, top + height
-        spots.append(Spot(core, (x, y), peak, grow(core, _MARGIN), peak))
+        spots.append(Spot(core, (x, y), peak, grow(core, margin), peak))
     return spots
 
 
@@ -63,5 +67,6 @@ def join(spots: list[Spot]) -> list[Spot]:
 
 def _is_part(spot: Spot, surer: Spot) -> bool:
     if spot.classes and spot.strength > CORE * surer.strength:
-        return holds(surer.box, *middle(spot.box)) or holds(spot.box, *middle(surer.box))
-    return touch(grow(surer.core, _MARGIN), spot.core)
+        centred = holds(surer.box, *middle(spot.box)), holds(spot.box, *middle(surer.box))
+        return all(centred) or (any(centred) and spot.label == surer.label)
+    return touch(grow(surer.core, _GAP), spot.core)

@@ -35,6 +35,8 @@ class Template:
         self.two_tone = is_two_tone(self.pixels)
         if self.edges.max() < _EDGE_CONTRAST and not self.two_tone:  # a tile of a scan may be bare
             raise NotInspected(f"{name} is blank, so it cannot be a template")
+        # What annotators leave around a defect, in HRIPCB's photos and in DeepPCB's scans.
+        self.margin = (10 if self.two_tone else 18) / 2**self.halvings
         self.tones = _tones(self.pixels)
         self.board = _board_mask(self.pixels, self.two_tone)
         self.outline = _hull(self.board).reshape(-1, 2)

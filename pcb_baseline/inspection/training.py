@@ -1,6 +1,5 @@
 """Train the second look on the spots that comparison finds in a source's training photos."""
 
-import json
 import sys
 import time
 from dataclasses import dataclass, replace
@@ -10,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from pcb_baseline.classifier.loading import METADATA_KEY
 from pcb_boards.images import read_image
 from pcb_boards.records import Sample, Source
 from pcb_boards.workers import map_photos
@@ -29,8 +27,8 @@ _MOST_PHOTOS = 2000
 _MOST_PIXELS = 2e9
 _FEWEST_DEFECTS = 20
 _FEWEST_FALSE_CALLS = 20  # fewer teach nothing about what may be dismissed
-_EPOCHS = 24
-_MOST_SEEN = 300_000
+_EPOCHS = 30
+_MOST_SEEN = 280_000
 
 
 @dataclass(frozen=True)
@@ -60,12 +58,9 @@ def train_inspector(
         return None
 
     labels = [name for name in source.classes if any(example.label == name for example in examples)]
-    false_calls = [example.strength for example in examples if example.label is None and example.strength > 1]
-    reach = (
-        float(np.percentile(false_calls, 95))
-        if len(false_calls) >= max(_FEWEST_FALSE_CALLS, len(samples) / 10)
-        else 0.0
-    )
+    reach = _reach(examples, len(samples))
+    if not reach:  # it will dismiss nothing, so faint spots would only use up its training time
+        examples = [example for example in examples if example.label]
     tones = np.unique(np.round([tones / 8 for _, tones in found if tones is not None]) * 8, axis=0).tolist()
     stored = {"format_version": FORMAT_VERSION, "labels": labels, "window": window, "reach": reach, "tones": tones}
     _fit_and_save(examples, stored, seed, Path(model_dir) / FILE_NAME)
@@ -90,7 +85,7 @@ def _examples(templates: TemplateCache, window: float, sample: Sample) -> tuple[
     try:
         template = templates.of(sample)
         comparison = compare(read_image(sample.image), template)
-        spots = find_spots(comparison.strength, _FAINTEST)
+        spots = find_spots(comparison.strength, _FAINTEST, template.margin)
     except NotInspected:
         return [], None
     drawn = [
@@ -118,13 +113,16 @@ def _example(comparison: Comparison, window: float, spot: Spot, label: str | Non
     return Example(patch, label, frame.relative(box), spot.strength)
 
 
+def _reach(examples: list[Example], photos: int) -> float:
+    """How strong the false calls of plain comparison get. 0 if they are too rare to learn from."""
+    false_calls = [example.strength for example in examples if example.label is None and example.strength > 1]
+    if len(false_calls) < max(_FEWEST_FALSE_CALLS, photos / 10):
+        return 0.0
+    return float(np.percentile(false_calls, 90))
+
+
 def _fit_and_save(examples: list[Example], stored: dict[str, Any], seed: int, file: Path) -> None:
-    import io
-
-    import onnx
-    import torch
-
-    from .network import fit
+    from .network import fit, to_onnx
 
     ids = {name: index for index, name in enumerate([None, *stored["labels"]])}
     network = fit(
@@ -135,15 +133,4 @@ def _fit_and_save(examples: list[Example], stored: dict[str, Any], seed: int, fi
         min(_EPOCHS * len(examples), _MOST_SEEN),
         seed,
     )
-    data = io.BytesIO()
-    torch.onnx.export(
-        network,
-        (torch.zeros(2, 6, 48, 48),),
-        data,
-        dynamo=False,
-        input_names=["patches"],
-        dynamic_axes={"patches": {0: "n"}},
-    )
-    graph = onnx.load_from_string(data.getvalue())
-    onnx.helper.set_model_props(graph, {METADATA_KEY: json.dumps(stored)})
-    file.write_bytes(graph.SerializeToString())
+    file.write_bytes(to_onnx(network, stored))

@@ -1,7 +1,7 @@
 """Photos as upright 8-bit RGB arrays."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ if Image.MAX_IMAGE_PIXELS:  # Pillow's own guard is process-wide, and stops shor
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
 
 _PNG = b"\x89PNG"
-_READERS = {
+_READERS: dict[bytes, Callable[[io.BytesIO], Image.Image]] = {
     jpeg.MAGIC: JpegImagePlugin.JpegImageFile,
     _PNG: PngImagePlugin.PngImageFile,
     b"BM": BmpImagePlugin.BmpImageFile,

@@ -16,8 +16,10 @@ _DOWNLOADED = ("hripcb", "deeppcb")
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*(?<!\.zip)")
 
 
-def open_source(source: str | Path, options: SourceOptions = _NO_OPTIONS) -> Source:
+def open_source(source: str | Path | Source, options: SourceOptions = _NO_OPTIONS) -> Source:
     """Open a folder or zip in any format, a built folder, a Hub dataset, `hripcb`, `deeppcb` or `synthetic`."""
+    if isinstance(source, Source):
+        return _adjusted(source, options)
     if source == "synthetic":
         from pcb_boards.synthetic import synthetic_source
 

@@ -1,10 +1,13 @@
 """An annotation as its file gives it, before it has met its photo."""
 
+import re
 from dataclasses import dataclass
 
 from pcb_boards.files import StoredFile
 from pcb_boards.records import Outline
 from pcb_precision import canonical_name
+
+_UNPRINTABLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff\ud800-\udfff]")
 
 
 @dataclass(frozen=True, order=True, slots=True)
@@ -31,9 +34,9 @@ class Annotation:
 
 
 def class_name(text: object) -> str:
-    if not isinstance(text, str | int) or not str(text).strip():
-        raise ValueError("a shape has no class name")
-    return canonical_name(str(text))
+    if isinstance(text, str | int) and (name := canonical_name(_UNPRINTABLE.sub("", str(text)))):
+        return name
+    raise ValueError("a shape has no class name")
 
 
 def corners(values: list[float]) -> Outline:

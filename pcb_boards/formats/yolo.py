@@ -38,6 +38,8 @@ class Project:
                     other, other_file = merged.setdefault(index, (name, file))
                     if other != name:
                         raise ValueError(f"class {index} is {other} in {other_file} but {name} in {file}; keep one")
+            if not merged and (empty := [*self._settings, *(file.name for file in self._lists)]):
+                raise ValueError(f"{empty[0]} gives no class names")
             self._names_in[folder] = {index: name for index, (name, _) in merged.items()} or None
         return self._names_in[folder]
 
@@ -59,8 +61,8 @@ class Project:
         for file in usual or self._settings_files:
             with located(file.name):
                 document = read_yaml(file)
-            if isinstance(document, dict):
-                found[file.name] = {key.strip().lower(): value for key, value in document.items()}
+            entries = document.items() if isinstance(document, dict) else ()
+            found[file.name] = {key.strip().lower(): value for key, value in entries}
         return {name: settings for name, settings in found.items() if usual or "names" in settings}
 
     @cached_property

@@ -31,7 +31,7 @@ def remembered(request: object, paths: Iterable[str], read: Callable[[], Source]
     """What `read` gave when `request` was last made, if the files at `paths` are as they were."""
     now = time.time_ns()
     states = [_state(path) for path in paths]
-    head = _MARK + digest_of(repr((_code_digest(), states)).encode()).encode()
+    head = _MARK + digest_of(repr((code_digest(), states)).encode()).encode()
     file = cache_folder() / "sources" / digest_of(repr(request).encode())
     with suppress(Exception):  # a missing or damaged entry is simply made again
         data = file.read_bytes()
@@ -58,7 +58,8 @@ def _tick(time_ns: int) -> int:
 
 
 @cache
-def _code_digest() -> str:
+def code_digest() -> str:
+    """Changes with any of the code that reads, splits and crops."""
     code = [*sorted(Path(__file__).parents[1].rglob("*.py")), Path(pcb_precision.PATH, "names.py")]
     return digest_of(b"".join(path.read_bytes() for path in code))
 

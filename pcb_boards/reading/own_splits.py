@@ -35,9 +35,10 @@ def own_splits(
         members[split] |= _under(path, parent(settings_file), names)
     placed = set().union(*members.values())
     for annotation, image in pairing.pairs:
-        stated = pairing.splits.get(image.name) or {split_of(image.name) or split_of(annotation.name)}
-        for split in filter(None, () if image.name in placed else stated):
-            members[split].add(image.name)
+        by_folder = split_of(image.name) or split_of(annotation.name)
+        if image.name not in placed:
+            for split in pairing.splits.get(image.name) or ([by_folder] if by_folder else []):
+                members[split].add(image.name)
     _add_lists(members, pairing, _lists(files, pairing, settings), account)
 
     for split in ("val", "test"):
@@ -78,7 +79,8 @@ def _lists(
         texts = main  # VOC's other tasks have splits of their own
     for file in texts:
         named = {split for _, split, path in settings if file_name(path) == file_name(file.name)}
-        for split in filter(None, sorted(named) or [split_named(without_suffix(file_name(file.name)))]):
+        by_name = split_named(without_suffix(file_name(file.name)))
+        for split in sorted(named) or ([by_name] if by_name else []):
             yield split, file
 
 

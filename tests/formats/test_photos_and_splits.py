@@ -15,7 +15,7 @@ def groups(source):
 
 def yolo_set(*names):
     labels = {name.replace("images", "labels").replace(".jpg", ".txt"): f"0 {YOLO_BOX}" for name in names}
-    return photos(*names) | labels
+    return photos(*names) | labels | {"classes.txt": "short"}
 
 
 @pytest.mark.parametrize(

@@ -85,6 +85,12 @@ def test_each_yolo_folder_has_its_own_class_list(tmp_path):
     assert source.classes == ("short", "spur")
 
 
+@pytest.mark.parametrize("name", ["data.yaml", "classes.txt"])
+def test_an_empty_file_of_yolo_names_is_refused(tmp_path, name):
+    with pytest.raises(ValueError, match=f"{name} gives no class names"):
+        opened(tmp_path, {name: "", "a.jpg": photo(), "a.txt": f"0 {YOLO_BOX}"})
+
+
 def test_yolo_names_that_disagree_are_refused(tmp_path):
     with pytest.raises(ValueError, match=r"class 0 is spur in data\.yaml but short in classes\.txt"):
         opened(tmp_path, NAMES | {"classes.txt": "short\nspur", "a.jpg": photo(), "a.txt": f"0 {YOLO_BOX}"})
@@ -106,6 +112,7 @@ def test_coco(tmp_path, parent, spur, short, written):
         *(labelme(points=[(x, y), (120 - x, 70 - y)]) for x in (40, 80) for y in (20, 50)),
         labelme(points=[(40, 20), (80, 20), (80, 50), (40, 50)]),
         labelme("polygon", TRIANGLE),
+        labelme(shapes=[{"label": "short\0", "points": TRIANGLE}]),
         labelme(imagePath="..\\old\\renamed.jpg", imageData=None),
     ],
 )

@@ -28,6 +28,7 @@ for command in (
 
 
 def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # names may not fit its encoding
     try:
         app()
     except (ValueError, OSError) as error:

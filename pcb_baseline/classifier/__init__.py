@@ -1,0 +1,1 @@
+"""The crop classifier: training, evaluation, prediction and export."""

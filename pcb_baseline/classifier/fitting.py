@@ -1,0 +1,139 @@
+"""The `Trainer` run: its recipe, the choice of a checkpoint on val, and resuming."""
+
+import json
+import math
+import sys
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import PrinterCallback, ProgressCallback, Trainer, TrainingArguments
+
+import pcb_precision
+
+from . import processes
+from .batches import FixedCrops, TrainingCrops
+from .optimizer import MuonAdamW
+from .settings import OWN_MODELS, Settings
+
+_BATCH_SIZE = 64
+_STEPS, _FINE_TUNING_STEPS = 1600, 500
+_LEAST_EPOCHS, _MOST_EPOCHS = 5, 100
+_FINE_TUNING_RATE = 3e-4
+_CHECKPOINTS = 10
+
+
+def fit(network: Any, train: TrainingCrops, val: FixedCrops, settings: Settings, checkpoints: Path) -> list[dict]:
+    """Train, leave the best checkpoint's weights in `network`, and return one entry for each look at val."""
+    is_own = settings.model in OWN_MODELS
+    steps_per_epoch = max(len(train) // _BATCH_SIZE, 1)
+    filling = round((_STEPS if is_own else _FINE_TUNING_STEPS) / steps_per_epoch)
+    epochs = settings.epochs or min(max(filling, _LEAST_EPOCHS), _MOST_EPOCHS)
+    # The processes share each batch, so their number does not change the recipe.
+    batch_size = max(min(_BATCH_SIZE, len(train)) // processes.count(), 1)
+    steps_per_epoch = max(len(train) // (batch_size * processes.count()), 1)
+    interval = steps_per_epoch * math.ceil(epochs / _CHECKPOINTS)
+    has_accelerator = torch.accelerator.is_available()
+    arguments = TrainingArguments(
+        output_dir=str(checkpoints),
+        seed=settings.seed,
+        num_train_epochs=epochs,
+        per_device_train_batch_size=batch_size,
+        per_device_eval_batch_size=_BATCH_SIZE,
+        learning_rate=_FINE_TUNING_RATE,
+        weight_decay=0.05,
+        warmup_steps=0.15,
+        max_grad_norm=0 if is_own else 1,
+        label_smoothing_factor=0.1,
+        eval_strategy="steps",
+        eval_steps=interval,
+        save_steps=interval,
+        logging_steps=interval,
+        save_total_limit=2,
+        load_best_model_at_end=True,
+        metric_for_best_model="rank",
+        greater_is_better=True,
+        remove_unused_columns=False,
+        use_cpu=not has_accelerator,
+        dataloader_pin_memory=False,
+        ddp_find_unused_parameters=not is_own,
+        report_to="none",
+        disable_tqdm=True,
+    )
+    trainer = _WholeBatchTrainer(
+        network,
+        arguments,
+        data_collator=lambda batch: batch,
+        train_dataset=train,
+        eval_dataset=val,
+        compute_metrics=_val_scores,
+        optimizers=(MuonAdamW(network) if is_own else None, None),
+        callbacks=[_Progress()],
+    )
+    trainer.remove_callback(PrinterCallback)
+    trainer.train(resume_from_checkpoint=_last_whole_checkpoint(checkpoints))
+    return _history(trainer.state.log_history)
+
+
+class _WholeBatchTrainer(Trainer):
+    def get_train_dataloader(self) -> Any:
+        """Drop each epoch's last few crops, which would upset batch norm, while val keeps all of its own."""
+        self.args.dataloader_drop_last = True
+        loader = super().get_train_dataloader()
+        self.args.dataloader_drop_last = False
+        return loader
+
+
+class _Progress(ProgressCallback):
+    """The stock bar, with the latest val score beside it in place of printed logs."""
+
+    def on_prediction_step(self, *_: Any, **__: Any) -> None:
+        pass
+
+    def on_log(self, args: Any, state: Any, control: Any, logs: Any = None, **_: Any) -> None:
+        if self.training_bar is not None and "eval_average_precision_rate" in logs:
+            self.training_bar.set_postfix_str(f"val AP_c {logs['eval_average_precision_rate']:.2f}")
+
+    def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        from tqdm.auto import tqdm
+
+        self.current_step = state.global_step
+        if state.is_world_process_zero:
+            pause = 0.1 if sys.stderr.isatty() else 10  # a log file gets few lines
+            self.training_bar = tqdm(
+                desc="Training", total=state.max_steps, initial=self.current_step, mininterval=pause
+            )
+
+
+def _val_scores(output: Any) -> dict[str, float]:
+    score = pcb_precision.compute_metrics(output)["average_precision_rate"]
+    logits = output.predictions[0] if isinstance(output.predictions, tuple) else output.predictions
+    loss = torch.nn.functional.cross_entropy(torch.from_numpy(logits), torch.from_numpy(output.label_ids)).item()
+    return {"average_precision_rate": score, "rank": score - 1e-6 * loss}  # ties are common; the loss breaks them
+
+
+def _last_whole_checkpoint(checkpoints: Path) -> str | None:
+    """Trainer writes a checkpoint's state file last, so a checkpoint is whole if that is."""
+    states = checkpoints.glob("checkpoint-*/trainer_state.json")
+    for state in sorted(states, key=lambda path: int(path.parent.name.partition("-")[2]), reverse=True):
+        try:
+            step = json.loads(state.read_bytes())["global_step"]
+        except ValueError:
+            continue
+        print(f"Resuming an interrupted run from step {step}", file=sys.stderr)
+        return str(state.parent)
+    return None
+
+
+def _history(logs: list[dict[str, float]]) -> list[dict]:
+    losses = {log["step"]: log["loss"] for log in logs if "loss" in log}
+    return [
+        {
+            "epoch": round(log["epoch"]),
+            "loss": losses.get(log["step"]),
+            "val_loss": log["eval_loss"],
+            "val_average_precision_rate": log["eval_average_precision_rate"],
+        }
+        for log in logs
+        if "eval_loss" in log
+    ]

@@ -14,7 +14,7 @@ class Axis:
     @staticmethod
     def over(values: Iterable[float | None], *, least_step: float = 0) -> Axis:
         """Round ticks, at most six or so, that span the values. A value that is missing or not finite is ignored."""
-        finite = [value for value in values if value is not None and math.isfinite(value)] or [0]
+        finite = [value for value in values if isinstance(value, int | float) and math.isfinite(value)] or [0]
         low, high = min(finite), max(finite)
         if low == high:
             low, high = (low - 1, high) if low >= 1 else (low, high + 1)

@@ -42,7 +42,7 @@ def _thinned(roc: dict[str, Any]) -> list[tuple[float, ...]]:
 
 def _listed(count: dict[str, Any]) -> dict[str, Any]:
     if count["kind"] == "region":
-        place = f"region {count['region']} ({count['label']}), box {', '.join(map(str, count['box']))}"
+        place = f"region {count['region']} (class {count['label']}), box {', '.join(map(str, count['box']))}"
     else:
         place = f"{count['kind']}, peak at {', '.join(map(str, count['peak']))}"
     return {"view": str(count["view"]), "place": place, "score": count["score"]}

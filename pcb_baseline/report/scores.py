@@ -16,7 +16,7 @@ from pcb_baseline.scoring.results import table_of
 MAX_MATRIX_CLASSES = 30
 MAX_CELL_CROPS = 200
 MAX_MATRIX_CROPS = 2_000
-MAX_GALLERY_CROPS = 48
+MAX_GALLERY_CROPS = 24
 
 Cut = Callable[[list[int]], np.ndarray]  # the crops of these rows
 

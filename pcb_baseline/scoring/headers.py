@@ -42,6 +42,8 @@ class Wanted:
         for role, names in USUAL_NAMES.items():
             usual = [place for name in names.split() for place in places.get(_plain(name), [])]
             found.setdefault(role, [place for place in usual if place not in taken])
+        if "crop_id" in self.required and "crop_id" not in self.named and not found["crop_id"]:
+            found["crop_id"], found["id"] = found["id"], []
         return found
 
 

@@ -107,9 +107,12 @@ def _classes(table: Table, role: str, id_names: Sequence[str]) -> Column:
 
 
 def _repeats_header(table: Table, wanted: Wanted) -> np.ndarray:
-    """Rows whose prediction is the name of the prediction column."""
-    predictions = table["prediction"]
-    return np.isin(predictions.codes, wanted.matches(predictions.values[:MAX_CLASSES])["prediction"])
+    """Whether each row holds the columns' names again."""
+    repeats = np.ones(len(table["prediction"]), bool)
+    for role, column in sorted(table.items(), key=lambda item: len(item[1].values)):
+        if repeats.any():
+            repeats &= np.isin(column.codes, wanted.matches(column.values)[role])
+    return repeats
 
 
 def _refuse_gaps(table: Table, role: str, blanks: list[str]) -> None:

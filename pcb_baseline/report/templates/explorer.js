@@ -43,8 +43,11 @@ for (const section of document.querySelectorAll(".explorer")) {
   const [sliders, fields] = [all("[type=range]"), all("[type=number]")];
   let thresholds = data.thresholds;
 
+  // A float32 score of 0.3 is not above a threshold of 0.3. For the thresholds as counted, the scores show that already.
+  const withTies = (value) => (data.thresholds.includes(value) ? value : Math.max(value, Math.fround(value)));
+
   const draw = (beingTyped) => {
-    const now = figures(data, ...thresholds);
+    const now = figures(data, ...thresholds.map(withTies));
     for (const cell of all("[data-outcome]")) cell.textContent = now[cell.dataset.outcome].toLocaleString("en");
     for (const cell of all("[data-rate]")) {
       const rate = now[cell.dataset.rate];

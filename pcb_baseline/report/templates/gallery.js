@@ -7,7 +7,7 @@ function card({ name, label, prediction, confidence, picture }) {
   if (confidence !== null) caption.append(element("span", {}, `confidence ${confidence.toFixed(2)}`));
   caption.append(element("small", {}, name));
   const image = picture ? [element("img", { src: picture, alt: name, width: 64, height: 64 })] : [];
-  return element("figure", { title: name }, ...image, caption);
+  return element("figure", { title: `${name}: ${label}, predicted as ${prediction}` }, ...image, caption);
 }
 
 function fill(gallery, group) {

@@ -1,0 +1,76 @@
+"""Which files of a folder go to the Hub. Only known names do, so whatever else lies there stays at home."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from pcb_baseline.hub.secrets import find_secret
+from pcb_boards.built import INDEX, is_built
+from pcb_boards.outputs import MANIFEST
+
+METRIC_NAME = "pcb_precision"
+_SENT = {
+    "dataset": rf"{re.escape(INDEX)}|(paper|unseen-boards-\d|boards|templates)/[a-z]+-\d[\d\-of]*\.parquet",
+    "model": r"(config|preprocessor_config|training|model\.safetensors\.index)\.json|model(-\d+-of-\d+)?\.safetensors"
+    r"|(model|second_look)\.onnx|\.eval_results/[^/]+\.yaml",
+    "space": r"\w+\.py|requirements\.txt",
+}
+_NUMBERS_ONLY = (".parquet", ".safetensors")
+# Some releases of transformers note in config.json where a model was loaded from.
+_LOADED_FROM = re.compile(rb'("_?name_or_path":\s*)"(?![\w-]+/[\w.-]+")(?:[^"\\]|\\.)+"')
+
+
+@dataclass(frozen=True)
+class Contents:
+    repo_type: str
+    files: dict[str, Path | bytes]  # by their path in the repo
+    left_out: list[str]
+
+    @property
+    def landmark(self) -> str:
+        """A file that any earlier upload of this kind has too."""
+        return next(name for name in (INDEX, f"{METRIC_NAME}.py", "training.json", "config.json") if name in self.files)
+
+    def replaces(self, name: str) -> bool:
+        """Whether a file of this name in the repo belongs to an earlier upload, and must not outlive it."""
+        return bool(re.fullmatch(_SENT[self.repo_type], name))
+
+
+def gather(folder: Path, token: str | None) -> Contents:
+    """The files to send. A token or a local path in one of them is an error."""
+    folder, repo_type = _identify(folder)
+    files: dict[str, Path | bytes] = {}
+    left_out = set()
+    for path in sorted([*folder.glob("*"), *folder.glob("*/*")]):
+        name = path.relative_to(folder).as_posix()
+        if path.is_file() and re.fullmatch(rf"README\.md|LICENSE|{_SENT[repo_type]}", name):
+            files[name] = path if path.suffix in _NUMBERS_ONLY else _checked(path, folder, token)
+        elif name != MANIFEST:
+            left_out.add(name)
+    if repo_type == "model" and not any(name.endswith(".safetensors") for name in files):
+        raise ValueError(f"{folder} has no model.safetensors; save the model with `save_pretrained`")
+    folders_sent = {name.partition("/")[0] for name in files if "/" in name}
+    shown = [name for name in left_out - folders_sent if "/" not in name or name.partition("/")[0] in folders_sent]
+    return Contents(repo_type, files, sorted(shown))
+
+
+def _identify(folder: Path) -> tuple[Path, str]:
+    if not folder.is_dir():
+        raise ValueError(f"{folder} is not a folder")
+    if is_built(folder):
+        return folder, "dataset"
+    if (folder / f"{METRIC_NAME}.py").is_file():
+        return folder, "space"
+    for model in (folder, folder / "model"):  # the second is in a folder written by `benchmark`
+        if (model / "config.json").is_file():
+            return model, "model"
+    raise ValueError(f"{folder} is not a dataset written by `build`, a transformers model, or the {METRIC_NAME} folder")
+
+
+def _checked(path: Path, folder: Path, token: str | None) -> bytes:
+    content = path.read_bytes()
+    if path.name.endswith("config.json"):
+        content = _LOADED_FROM.sub(rb'\1""', content)
+    if secret := find_secret(content, folder, token):
+        raise ValueError(f"{path} holds {secret}; take it out, then publish again")
+    return content

@@ -1,0 +1,215 @@
+"""The reports in headless Chromium."""
+
+import base64
+import io
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from pcb_baseline import score
+from pcb_baseline.report import check_report, write_counts_report, write_inspection_report, write_scores_report
+from pcb_baseline.scoring.files import split_rows
+from pcb_baseline.scoring.results import summarize
+from pcb_baseline.tables import write_csv
+from pcb_boards.crop_sets import cut_crops
+from pcb_boards.sources import open_source
+from pcb_precision import CLASSES, count_views
+
+QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
+DATA = {"name": "boards", "kind": "own", "config": "paper", "split": "test", "split_seed": 0, "digest": "0123abcd"}
+DATA |= {"crops": 4, "photos": 4}
+ODD_NAMES = ["</script><script>window.ran=1</script>", '"><marquee>x</marquee>', "{{7*7}}&amp;<!--", "w" * 300]
+PHONE = 360
+
+
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("chromium is not on PATH")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=chromium, args=[*QUIET.split(), "--disable-sync"])
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "report.html"
+
+
+@pytest.fixture
+def visit(browser, path):
+    """Open the report. Every page must run without an error, request nothing, run no name and fit a phone."""
+    page, faults = browser.new_page(offline=True), []
+    page.on("pageerror", faults.append)
+    page.on("request", lambda request: request.url == path.as_uri() or faults.append(request.url))
+
+    def go():
+        page.goto(path.as_uri())
+        return page
+
+    yield go
+    assert not faults
+    assert page.evaluate("window.ran") is None
+    assert not page.locator("marquee").count()
+    page.set_viewport_size({"width": PHONE, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == PHONE
+    page.close()
+
+
+def predictions_of(pairs, confidences):
+    return [
+        {"crop_id": f"c{row}", "photo": f"p{row // 8}", "board": f"b{row % 2}", "label": label, "prediction": predicted}
+        | {"confidence": confidence}
+        for row, ((label, predicted), confidence) in enumerate(zip(pairs, confidences, strict=True))
+    ]
+
+
+def pictures(page, selector):
+    urls = page.locator(f"{selector} img").evaluate_all("images => images.map(image => image.src)")
+    return np.array([Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))) for url in urls], float)
+
+
+@pytest.mark.parametrize("kind", ["hripcb", "own"])
+def test_it_opens_with_the_answer_and_a_cell_shows_its_own_crops(visit, path, kind):
+    pairs = [("short", "short"), ("spur", "short"), ("spur", "short"), ("spur", "spur"), ("short", "unknown")]
+    predictions = predictions_of(pairs, [0.5, 0.6, 0.9, 0.99, 0.7])
+    crops = np.broadcast_to(np.arange(0, 250, 50, np.uint8)[:, None, None, None], (5, 64, 64, 3))
+    history = [{"epoch": 1, "loss": float("nan"), "val_loss": 1, "val_average_precision_rate": 50}, {"epoch": 2}]
+    training = {"base_model": "scratch", "seed": 0, "epochs": 2, "parameters": 10, "history": history}
+    results = summarize(predictions, CLASSES, DATA | {"kind": kind}) | {"training": training}
+    write_scores_report(path, results, predictions, crops)
+    page = visit()
+
+    answer = page.inner_text("header")
+    assert all(text in answer for text in ("41.67", "95 % interval", "2 of 6 classes"))
+    assert ("97.74" in page.content()) == ("Not comparable" in answer) == (kind == "hripcb")
+    assert page.locator("#errors figcaption small").all_inner_texts() == ["c2", "c4", "c1"]
+    assert page.locator("#designs tbody tr").count() == page.locator("#training svg").count() == 2
+    for cell, greys in (("spur, predicted as spur", [150]), ("spur, predicted as short", [100, 50])):
+        page.locator(".matrix").get_by_title(cell).click()
+        assert pictures(page, "#cell").mean(axis=(1, 2, 3)) == pytest.approx(greys, abs=1)
+
+
+def test_names_stay_text(visit, path):
+    predictions = predictions_of(zip(ODD_NAMES * 2, ODD_NAMES + ODD_NAMES[::-1], strict=True), [0.5] * 8)
+    predictions = [row | {"crop_id": row["label"], "board": row["label"]} for row in predictions]
+    results = summarize(predictions, ODD_NAMES, DATA | {"name": ODD_NAMES[0]})
+    results |= {"model": ODD_NAMES[1], "command": ODD_NAMES[2] + "\udce9"}
+    write_scores_report(path, results, predictions, np.zeros((8, 64, 64, 3), np.uint8))
+    page = visit()
+    for names in ("#classes tbody th", "#designs tbody th", "#errors b", "#errors small"):
+        assert sorted(page.locator(names).all_text_contents()) == sorted(ODD_NAMES)
+
+
+@pytest.mark.parametrize("classes", [6, 300])
+def test_100_000_predictions_make_a_small_page_with_whole_counts(visit, path, classes):
+    random, size = np.random.default_rng(0), 100_000
+    actual = random.integers(0, classes, size)
+    predicted = np.where(random.random(size) < 0.8, actual, random.integers(0, classes, size))
+    names = np.array([f"class{number:03}" for number in range(classes)], object)
+    predictions = predictions_of(zip(names[actual], names[predicted], strict=True), random.random(size).tolist())
+    predictions = [row | {"photo": row["photo"][:3]} for row in predictions]
+    crops = np.broadcast_to(np.zeros((64, 64, 3), np.uint8), (size, 64, 64, 3))
+    write_scores_report(path, summarize(predictions, list(names), DATA), predictions, crops)
+    page = visit()
+
+    assert path.stat().st_size < 3e6
+    assert page.locator("*").count() < 10_000
+    cell = page.locator(".matrix .right").first
+    cell.click()
+    number = int(cell.get_attribute("title")[5:8])
+    assert f"of {np.sum((actual == number) & (predicted == number)):,} crops" in page.inner_text("#cell p")
+    assert 0 < page.locator("#cell img").count() <= 200
+
+
+def test_score_reports_a_bare_table(visit, path, tmp_path):
+    (tmp_path / "a.csv").write_text("y_true,y_pred\n0,0\n0,1\n1,1\n")
+    score(tmp_path / "a.csv", report=path)
+    assert visit().locator("#errors figcaption > *").all_inner_texts() == ["0", "→ 1", "row 2"]
+
+
+def test_a_comparison_shows_the_datasets_crops_where_the_two_differ(visit, path, tmp_path):
+    rows = split_rows(open_source("synthetic"), "paper", "test", 0)
+    for name, wrong in (("a", rows[:1]), ("b", rows[5:7])):
+        lines = [(row.crop_id, "unknown" if row in wrong else row.label) for row in reversed(rows)]
+        write_csv(tmp_path / f"{name}.csv", ["crop_id", "prediction"], lines)
+    results = score(tmp_path / "a.csv", tmp_path / "b.csv", source="synthetic", report=path)
+    page = visit()
+    assert f"{results['difference']:+.2f}" in page.inner_text("h1")
+    assert np.abs(pictures(page, "[data-group=only-a]") - cut_crops(rows[5:7])).mean() < 3
+    assert page.locator("[data-group=only-b] small").all_inner_texts() == [rows[0].crop_id]
+
+
+def counted(**thresholds):
+    """Scores in steps of 0.1 and in float32, so that thresholds tie with them."""
+    scores = (np.arange(44) % 11 / 10).astype(np.float32)
+    masks = [np.full((2, 2), int(view % 3 == 0)) for view in range(44)]
+    return count_views([np.full((2, 2), score) for score in scores], masks, names=ODD_NAMES * 11, **thresholds)
+
+
+def assert_shows(page, result):
+    for cell in page.locator("[data-outcome]").all():
+        assert int(cell.inner_text()) == result[cell.get_attribute("data-outcome")]
+    for cell in page.locator("[data-rate]").all():
+        rate = result[cell.get_attribute("data-rate")]
+        assert cell.inner_text() == ("-" if rate is None else f"{100 * rate:.2f}\xa0%")
+    missed = sorted(count["view"] for count in result["counts"] if count["outcome"] == "fn")
+    shown = page.locator("[data-list=missed] span").evaluate_all("rows => rows.map(row => row.firstChild.data)")
+    assert sorted(shown) == missed
+
+
+def test_the_slider_counts_as_the_metric_does(visit, path):
+    write_counts_report(path, counted())
+    page = visit()
+    assert_shows(page, counted())
+    for threshold in (0, 0.3, 0.7, 0.75, 1):
+        page.locator("[type=range]").fill(str(threshold))
+        assert_shows(page, counted(threshold=threshold))
+    page.get_by_text("best F1").click()
+    assert_shows(page, counted(threshold="best"))
+
+
+def test_two_thresholds_give_a_review_column_and_never_cross(visit, path):
+    write_counts_report(path, counted(threshold=0.3, upper_threshold=0.6))
+    page = visit()
+    assert page.locator("[data-outcome]").count() == 6
+    assert_shows(page, counted(threshold=0.3, upper_threshold=0.6))
+    page.locator("[type=number]").first.fill("0.8")
+    assert_shows(page, counted(threshold=0.8, upper_threshold=0.8))
+
+
+def test_counts_of_good_views_alone_with_scores_of_any_range(visit, path):
+    result = count_views([np.full((2, 2), -40.0), np.full((2, 2), 900.0)], [np.zeros((2, 2), int)] * 2, threshold=12)
+    write_counts_report(path, result)
+    page = visit()
+    assert_shows(page, result)
+    assert "There is no ROC" in page.inner_text("main")
+
+
+def test_an_uninspected_board_comes_first_and_has_not_passed(visit, path):
+    defect = {"box": [1, 2, 3, 4], "label": ODD_NAMES[0], "confidence": 0.9}
+    photos = [
+        {"image": ODD_NAMES[3], "status": "pass", "reason": None, "defects": []},
+        {"image": ODD_NAMES[1], "status": "fail", "reason": None, "defects": [defect]},
+        {"image": ODD_NAMES[2], "status": "error", "reason": ODD_NAMES[0], "defects": None},
+    ]
+    jpeg = io.BytesIO()
+    Image.new("RGB", (90, 60)).save(jpeg, "JPEG")
+    write_inspection_report(path, photos, {ODD_NAMES[1]: jpeg.getvalue()})
+    page = visit()
+    assert "1 of 3" in page.inner_text("h1")
+    assert page.locator(".status").all_inner_texts() == ["error", "fail", "pass"]
+    assert page.get_by_alt_text(ODD_NAMES[1]).evaluate("image => image.naturalWidth") == 90
+    assert all(name in page.inner_text("#photos") for name in ODD_NAMES)
+
+
+def test_a_report_replaces_only_a_report(path):
+    for _ in range(2):
+        write_counts_report(path, counted())
+    path.write_text("<h1>My own page</h1>")
+    with pytest.raises(ValueError, match="did not write"):
+        check_report(path)
+    with pytest.raises(ValueError, match="did not write"):
+        write_counts_report(path, counted())

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from .classification import classification_scores, compare, compute_metrics
 from .counter import COUNT_CONFIGS, ViewCounter, count_regions, count_views
+from .detection import detection_scores
 from .names import CLASSES, canonical_name, order_classes
 
 PATH = str(Path(__file__).resolve().parent)
@@ -19,5 +20,6 @@ __all__ = [
     "compute_metrics",
     "count_regions",
     "count_views",
+    "detection_scores",
     "order_classes",
 ]

@@ -9,20 +9,22 @@ import datasets
 import evaluate
 
 # evaluate copies only the files that this script names, so it names those that it needs at second hand too.
-from .arrays import as_array  # noqa: F401
+# It takes a comment at the end of an import for a URL.
+# ruff: noqa: F401
+from .arrays import as_array
 from .classification import score_tally
 from .counter import COLUMNS, COUNT_CONFIGS, SETTINGS, ViewCounter, take
-from .counts import Counts  # noqa: F401
-from .curves import Sweep  # noqa: F401
-from .intervals import photo_interval  # noqa: F401
-from .maxima import Maxima  # noqa: F401
-from .names import CLASSES  # noqa: F401
-from .outcomes import OUTCOMES  # noqa: F401
-from .reduction import View  # noqa: F401
-from .runs import Runs  # noqa: F401
-from .shapes import Patch  # noqa: F401
+from .counts import Counts
+from .curves import Sweep
+from .intervals import photo_interval
+from .maxima import Maxima
+from .names import CLASSES
+from .outcomes import OUTCOMES
+from .reduction import View
+from .runs import Runs
+from .shapes import Patch
 from .tally import Tally
-from .vocabulary import Vocabulary  # noqa: F401
+from .vocabulary import Vocabulary
 
 _COUNT_OPTIONS = (*SETTINGS, "threshold", "upper_threshold", "defect_class")
 _PLURALS = {"photo": "photos", "view_label": "view_labels", "name": "names"}

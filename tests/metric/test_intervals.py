@@ -1,0 +1,108 @@
+import numpy as np
+import pytest
+from scipy.stats import binomtest
+
+from pcb_precision import classification_scores, compare
+
+
+def interval(wrong, actual, photos=None):
+    return classification_scores(np.where(wrong, -1, actual), actual, labels=range(6), photos=photos)["interval"]
+
+
+def layout(photos_a_class, crops_a_photo):
+    """Each crop's class and photo, with one class a photo as in HRIPCB."""
+    classes = np.arange(len(photos_a_class)).repeat(photos_a_class)
+    return classes.repeat(crops_a_photo), np.arange(len(classes)).repeat(crops_a_photo)
+
+
+@pytest.mark.parametrize(("right", "size"), [(1, 2), (7, 20), (199, 200), (50, 50)])
+def test_one_class_gives_wilsons_interval(right, size):
+    expected = binomtest(right, size).proportion_ci(method="wilsoncc")
+    assert interval(np.arange(size) >= right, np.zeros(size)) == pytest.approx([100 * end for end in expected])
+
+
+@pytest.mark.parametrize(
+    ("support", "rates"),
+    [
+        ([190] * 6, [0.9] * 6),
+        ([190] * 6, [0.997] * 6),
+        ([190] * 6, [0.9995] * 6),
+        ([190] * 6, [1, 1, 1, 1, 0.9, 1]),
+        ([300, 300, 8], [0.99, 0.99, 0.7]),
+        ([300, 300, 8], [1, 1, 0.95]),
+        ([5] * 6, [0.8] * 6),
+    ],
+)
+def test_closed_form_covers(support, rates):
+    random = np.random.default_rng(0)
+    actual, _ = layout(support, 1)
+    intervals = [interval(random.random(len(actual)) >= np.take(rates, actual), actual) for _ in range(1000)]
+    assert np.mean([low <= 100 * np.mean(rates) <= high for low, high in intervals]) >= 0.94
+
+
+# Errors strike single defects (two crops), or whole photos. At 0.005 most samples of the second kind score 100 %.
+@pytest.mark.parametrize("crops_at_once", [2, 8])
+@pytest.mark.parametrize("error_rate", [0.1, 0.03, 0.005])
+def test_photo_interval_covers(error_rate, crops_at_once):
+    random = np.random.default_rng(0)
+    actual, photos = layout([22] * 6, 8)
+    samples = (random.random((150, len(actual) // crops_at_once)) < error_rate).repeat(crops_at_once, axis=1)
+    intervals = [interval(wrong, actual, photos) for wrong in samples]
+    assert np.mean([low <= 100 - 100 * error_rate <= high for low, high in intervals]) >= 0.92
+
+
+def test_a_perfect_score_keeps_a_width_that_copies_do_not_narrow():
+    actual, photos = layout([20] * 6, 1)
+    low, high = interval(False, actual, photos)
+    assert 97 < low < 99 and high == 100
+    assert interval(False, actual.repeat(10), photos.repeat(10)) == pytest.approx([low, high])
+    assert low < interval(False, actual.repeat(10))[0] < 100
+
+
+def test_with_many_errors_it_is_the_usual_bootstrap():
+    random = np.random.default_rng(0)
+    actual, photos = layout([100] * 6, 4)
+    wrong = random.random(len(actual)) < random.beta(1, 4, 600)[photos]
+    by_photo = 1 - wrong.reshape(6, 100, 4).mean(axis=2)
+    drawn = [100 * np.take_along_axis(by_photo, random.integers(100, size=(6, 100)), 1).mean() for _ in range(3000)]
+    assert interval(wrong, actual, photos) == pytest.approx(np.percentile(drawn, [2.5, 97.5]), abs=0.3)
+
+
+def test_order_and_names_of_photos_change_nothing():
+    random = np.random.default_rng(0)
+    actual, photos = layout([10] * 6, 4)
+    a, b = np.where(random.random((2, len(actual))) < 0.1, -1, actual)
+    order = random.permutation(len(actual))
+    renamed = [f"photo {photo}" for photo in photos[order]]
+    assert classification_scores(a, actual, photos=photos) == classification_scores(
+        a[order], actual[order], photos=renamed
+    )
+    assert compare(a, b, actual, photos=photos) == compare(a[order], b[order], actual[order], photos=renamed)
+
+
+@pytest.mark.parametrize(("only_a_right", "only_b_right"), [(0, 0), (4, 0), (7, 0), (12, 6), (20, 6)])
+def test_for_single_crops_compare_agrees_with_the_sign_test(only_a_right, only_b_right):
+    actual = np.zeros(500, int)
+    a, b = actual.copy(), actual.copy()
+    b[:only_a_right] = a[100 : 100 + only_b_right] = 1
+    a[300:400] = b[300:400] = 1  # shared errors, which an unpaired interval would be widened by
+    low, high = compare(a, b, actual)["interval"]
+    assert low < high
+    assert (low > 0) == (binomtest(only_a_right, only_a_right + only_b_right or 1).pvalue < 0.05)
+
+
+@pytest.mark.parametrize("crops_at_once", [2, 8])
+@pytest.mark.parametrize("error_rates", [(0.02, 0.02), (0.01, 0.05), (0, 0.03)])
+def test_paired_interval_covers(error_rates, crops_at_once):
+    random = np.random.default_rng(0)
+    actual, photos = layout([22] * 6, 8)
+    covered = []
+    for _ in range(120):
+        shared, own_a, own_b = random.random((3, len(actual) // crops_at_once)).repeat(crops_at_once, axis=1)
+        a, b = (
+            np.where((shared < 0.02) | (own < rate), -1, actual)
+            for own, rate in zip((own_a, own_b), error_rates, strict=True)
+        )
+        low, high = compare(a, b, actual, photos=photos)["interval"]
+        covered.append(low <= 98 * (error_rates[1] - error_rates[0]) <= high)
+    assert np.mean(covered) >= 0.92

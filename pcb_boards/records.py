@@ -90,11 +90,11 @@ class Source:
     @cached_property
     def fingerprint(self) -> str:
         """Changes with any picture, annotation or option that changes the samples; not with the source's location."""
-        samples = [
-            (s.name, s.image.digest(), s.photo, s.board, s.template and s.template.digest(), s.split, s.shapes)
-            for s in self.samples
-        ]
-        return digest_of(repr((self.kind, self.classes, self.offsets, self.split_seed, samples)).encode())
+        whole = xxhash.xxh3_128(repr((self.kind, self.classes, self.offsets, self.split_seed)).encode())
+        for s in self.samples:
+            pictures = s.image.digest(), s.template and s.template.digest()
+            whole.update(repr((s.name, s.photo, s.board, s.split, s.shapes, pictures)).encode())
+        return whole.hexdigest()
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """An annotation as its file gives it, before it has met its photo."""
 
 import re
+import sys
 from dataclasses import dataclass
 
 from pcb_boards.files import StoredFile
@@ -35,7 +36,7 @@ class Annotation:
 
 def class_name(text: object) -> str:
     if isinstance(text, str | int) and (name := canonical_name(_UNPRINTABLE.sub("", str(text)))):
-        return name
+        return sys.intern(name)
     raise ValueError("a shape has no class name")
 
 

@@ -32,9 +32,8 @@ def read_source(files: Sequence[StoredFile], given: Sequence[StoredFile], option
     """`given` are the templates that the user named."""
     account = Account()
     named = {(template.path, template.member) for template in given}
-    pairs, splits, templates = find_annotated(
-        [file for file in files if (file.path, file.member) not in named], account
-    )
+    files = [file for file in files if (file.path, file.member) not in named]
+    pairs, splits, templates = find_annotated(files, account)
     kind = _kind(pairs)
     stubs = [_stub(kind, annotation, image, splits.get(image.name)) for annotation, image in pairs]
     stubs = with_templates(with_designs(stubs, options.board_pattern), given or templates, required=bool(given))
@@ -86,44 +85,40 @@ def _stub(kind: Kind, annotation: Annotation, image: StoredFile, split: str | No
 
 def _complete(stubs: list[Sample], annotations: list[Annotation], skip_bad: bool, account: Account) -> list[Sample]:
     """Look at the pictures, and put the shapes on them."""
-    pictures = list(dict.fromkeys(file for stub in stubs for file in (stub.image, stub.template) if file))
-    headers = _headers(pictures, account, decode=skip_bad)
+    pictures = {file for stub in stubs for file in (stub.image, stub.template) if isinstance(file, StoredFile)}
+    # A photo that is skipped changes the split, so all the bad ones must be known now.
+    seen = _look_at(pictures, account, decode=skip_bad)
     samples = []
     for stub, annotation in zip(stubs, annotations, strict=True):
-        if not (header := headers.get(stub.image)):
+        if stub.image not in seen:
             continue
-        if (
-            annotation.format == class_folders.FORMAT
-            and min(header.size) > _LARGEST_CROP
-            and hripcb.original(stub.name)
-        ):
+        image, header = seen[stub.image]
+        is_whole_board = min(header.size) > _LARGEST_CROP and hripcb.original(stub.name)
+        if is_whole_board and annotation.format == class_folders.FORMAT:
             raise NoSamples("these are HRIPCB's whole boards without their boxes; name the folder that has Annotations")
         if (shapes := place_shapes(annotation, header, account)) is not None:
-            image, template = _remembered(stub.image, headers), _remembered(stub.template, headers)
-            samples.append(replace(stub, image=image or stub.image, template=template, shapes=shapes, size=header.size))
+            template = seen[stub.template][0] if stub.template in seen else None
+            samples.append(replace(stub, image=image, template=template, shapes=shapes, size=header.size))
     if account.bad and not skip_bad:  # the run stops anyway, so take the time to make its list complete
-        _headers(headers, account, decode=True)
+        _look_at((file for file, _ in seen.values()), account, decode=True)
     return sorted(samples, key=lambda sample: sample.name)
 
 
-def _headers(files: Iterable[ImageFile], account: Account, *, decode: bool) -> dict[ImageFile, Header]:
-    def look(file: ImageFile) -> Header | None:
+def _look_at(
+    files: Iterable[StoredFile], account: Account, *, decode: bool
+) -> dict[ImageFile | None, tuple[StoredFile, Header]]:
+    """Each readable file's header, and the file again with its digest, so that nobody reads it twice for that."""
+
+    def look(file: StoredFile) -> tuple[StoredFile, Header] | None:
         try:
-            return read_header(file, decode=decode)
+            header = read_header(file, decode=decode)
         except BadImage as error:
             account.bad.append(error.left_out)
             return None
+        return replace(file, known_digest=header.digest), header
 
-    files = list(files)
-    found = zip(files, map_photos(look, files, "Checking photos"), strict=True)
-    return {file: header for file, header in found if header}
-
-
-def _remembered(file: ImageFile | None, headers: dict[ImageFile, Header]) -> ImageFile | None:
-    """The file with its digest, so that nobody reads it again for that. None if it is a bad one."""
-    if isinstance(file, StoredFile) and file in headers:
-        return replace(file, known_digest=headers[file].digest)
-    return None
+    in_order = sorted(files, key=lambda file: file.name)
+    return {found[0]: found for found in map_photos(look, in_order, "Checking photos") if found}
 
 
 def _why_empty(account: Account) -> str:

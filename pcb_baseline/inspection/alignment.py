@@ -6,7 +6,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from .geometry import halve, halvings, rescaled, size_of
+from .geometry import grey, halve, halvings, rescaled, size_of
 from .warp import Edges, Warp, relief
 
 _FEATURE_SIDE = 900  # features are matched on pictures no longer than this
@@ -15,7 +15,6 @@ _FEWEST_MATCHES = 10
 # Agreements: 1 for the same picture, about 0 for two unrelated ones.
 _LEAST_AGREEMENT = 0.6
 _SURE = 0.85
-_EXACT = 0.99
 
 Features = tuple[np.ndarray, np.ndarray | None]
 Pyramid = dict[int, np.ndarray]  # reliefs, by how often they were halved
@@ -60,8 +59,8 @@ class Aligner:
         return warp
 
     def _pyramid(self, pixels: np.ndarray) -> Pyramid:
-        grey = halve(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), self._levels[0])
-        return {level: relief(halve(grey, level - self._levels[0])) for level in self._levels}
+        finest = halve(grey(pixels), self._levels[0])
+        return {level: relief(halve(finest, level - self._levels[0])) for level in self._levels}
 
     def _search(self, photo: Pyramid, same_size: bool) -> tuple[float, Warp]:
         """Cheapest first. A fixture holds boards in place, and a scan of a few straight tracks has no features."""
@@ -78,9 +77,6 @@ class Aligner:
     def _refine(self, photo: Pyramid, warp: Warp) -> tuple[float, Warp]:
         judge = self._feature_level + 1
         if self._edges[judge].too_few:  # nothing to align by, so only the comparison can tell
-            return 1.0, warp
-        finest = self._levels[0]
-        if self._edges[finest].agreement(photo[finest], warp) > _EXACT:
             return 1.0, warp
         for level, edges in self._edges.items():
             warp = edges.fit(photo[level], warp)

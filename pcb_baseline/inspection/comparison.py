@@ -6,15 +6,14 @@ import cv2
 import numpy as np
 
 from .alignment import NotInspected
-from .geometry import blur, corners, halve, size_of, square, strongest_channel
+from .difference import strength_map
+from .geometry import blur, corners, grey, halve, size_of, square
 from .light import match_light
-from .template import TILE, Template, is_two_tone
+from .template import TILE, Template, is_two_tone, tiles
 from .warp import Warp
 
-_SMOOTHING = 1.0  # pixels: differences are averaged over about the smallest defect
-_BLURS = (0.0, 0.45, 0.6, 0.8, 1.0, 1.25, 1.5, 1.8, 2.2, 2.7)  # the last one is too much
-_NOISE_MARGIN = 6.5  # standard deviations: a million pixels of noise stay below it
-_MOST_NOISE = 2.0  # times the template's own threshold
+_BLURS = (0.0, 0.45, 0.6, 0.8, 1.0, 1.2, 1.4, 1.65, 1.9, 2.2, 2.5)  # the last one is too much
+_MOST_CURVE = 24  # grey levels
 _SLACK = 10  # pixels of the board's edge that a photo may lack, beyond the rim
 _MOST_DIFFERENT = 0.1  # of the board's area
 
@@ -30,21 +29,23 @@ class Comparison:
 
 
 def compare(full_photo: np.ndarray, template: Template) -> Comparison:
-    _check_usable(full_photo, template)
-    small = halve(full_photo, template.halvings)
+    small = halve(full_photo, template.halvings if min(size_of(full_photo)) > 1 else 0)
+    _check_usable(small, template)
     warp = template.aligner.locate(small)
     _check_whole(warp, size_of(small), template)
     photo, expected = warp.pull(small, outside=template.pixels), template.pixels
+    if not template.two_tone:
+        _check_uncovered(photo, template)
     if not (template.two_tone and is_two_tone(small)):
         photo, expected = match_light(photo, template)
     photo, expected, softness = _match_sharpness(photo, expected, template)
 
-    noise = _noise(photo, expected, template)
-    if _NOISE_MARGIN * noise > _MOST_NOISE * template.threshold:
-        raise NotInspected("the photo is too noisy, or too unlike the template in colour, to show a small defect")
-    # Blur flattens a small defect, so the threshold follows it down as far as the noise allows.
-    threshold = max(template.threshold / (1 + 0.15 * softness**2), _NOISE_MARGIN * noise)
-    strength = _excess(photo, expected, template) * np.float32(1 / threshold)
+    if not template.two_tone:
+        expected = _match_tone(photo, expected, template)
+    strength = strength_map(photo, expected, template, softness)
+    # Blur carries the surroundings further into the board.
+    spill = int(1.5 * softness)
+    strength = cv2.copyTo(strength, cv2.erode(template.board, square(spill)))
     different = np.count_nonzero(strength > 1) / cv2.countNonZero(template.board)
     if different > _MOST_DIFFERENT:
         raise NotInspected(
@@ -54,10 +55,11 @@ def compare(full_photo: np.ndarray, template: Template) -> Comparison:
 
 
 def _check_usable(photo: np.ndarray, template: Template) -> None:
-    if min(size_of(photo)) * 8 < min(template.size) << template.halvings or min(size_of(photo)) < 32:
-        raise NotInspected(f"the photo is too small to show the board: {photo.shape[1]} x {photo.shape[0]} pixels")
-    if np.ptp(photo[::4, ::4], axis=(0, 1)).max() < 8:
+    darkest, lightest, *_ = cv2.minMaxLoc(grey(photo))
+    if lightest - darkest < 8:
         raise NotInspected("the photo is blank")
+    if photo.size < template.pixels.size / 25 or min(size_of(photo)) < TILE:
+        raise NotInspected("the photo has too few pixels to show the board")
 
 
 def _check_whole(warp: Warp, size: tuple[int, int], template: Template) -> None:
@@ -68,46 +70,53 @@ def _check_whole(warp: Warp, size: tuple[int, int], template: Template) -> None:
     raise NotInspected(f"the photo shows only part of the board ({min(shown, 0.99):.0%} of the template)")
 
 
+def _check_uncovered(photo: np.ndarray, template: Template) -> None:
+    """Refuse a photo that has lost the template's pattern in many places, as under a hand or a reflection."""
+    ours, theirs = (_inner(tiles(pixels, template.busy_places)[..., 1]) for pixels in (photo, template.pixels))
+    ours, theirs = (each - each.mean(axis=(1, 2), keepdims=True) for each in (ours, theirs))
+    patterned = theirs.std(axis=(1, 2)) > template.threshold
+    likeness = (ours * theirs).sum(axis=(1, 2)) / np.sqrt((ours**2).sum(axis=(1, 2)) * (theirs**2).sum(axis=(1, 2)) + 1)
+    if np.count_nonzero(patterned & (likeness < 0.4)) > max(4, _MOST_DIFFERENT * np.count_nonzero(patterned)):
+        raise NotInspected(
+            "the photo shows only part of the board: the rest is hidden, or is not the template's design"
+        )
+
+
 def _match_sharpness(
     photo: np.ndarray, expected: np.ndarray, template: Template
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """Blur the sharper of the two until they agree best. Also returns the blur that the photo had."""
-    ours, theirs = (
-        cv2.cvtColor(_tiles(pixels, template.busy_places), cv2.COLOR_RGB2GRAY) for pixels in (photo, expected)
-    )
     # Both are smoothed first, or blurring the photo would win just by removing its noise.
-    ours, theirs = blur(ours, 1), blur(theirs, 1)
-    softer = [cv2.norm(ours, blur(theirs, sigma), cv2.NORM_L1) for sigma in _BLURS]
-    best = int(np.argmin(softer))
-    if best == len(_BLURS) - 1:
+    ours, theirs = (blur(grey(tiles(pixels, template.busy_places)), 1) for pixels in (photo, expected))
+
+    def best_blur(sharp: np.ndarray, soft: np.ndarray) -> float:
+        return min(_BLURS, key=lambda sigma: np.abs(_inner(blur(sharp, sigma) - soft)).sum())
+
+    softness = best_blur(theirs, ours)
+    if softness == _BLURS[-1]:
         raise NotInspected("the photo is too blurred, or has too few pixels, to show a small defect")
-    if best:
-        return photo, blur(expected, _BLURS[best]), _BLURS[best]
-    sharper = [cv2.norm(blur(ours, sigma), theirs, cv2.NORM_L1) for sigma in _BLURS[:-3]]
-    return blur(photo, _BLURS[int(np.argmin(sharper))]), expected, 0.0
+    if softness:
+        return photo, blur(expected, softness), softness
+    return blur(photo, best_blur(ours, theirs)), expected, 0.0
 
 
-def _tiles(pixels: np.ndarray, places: np.ndarray) -> np.ndarray:
-    return np.hstack([pixels[y : y + TILE, x : x + TILE] for x, y in places]).astype(np.float32)
+def _inner(stacked: np.ndarray) -> np.ndarray:
+    """Each tile without its margin, where blurring has mixed it with the next."""
+    return stacked.reshape(-1, TILE, TILE)[:, 6:-6, 6:-6]
 
 
-def _noise(photo: np.ndarray, expected: np.ndarray, template: Template) -> float:
-    """The standard deviation of the smoothed difference where the template is plain, in its noisiest channel."""
-    ours, theirs = (_tiles(pixels, template.plain_places) for pixels in (photo, expected))
-    difference = np.abs(blur(ours - theirs, _SMOOTHING))
-    return float(np.percentile(difference[::2, ::2].reshape(-1, 3), 80, axis=0).max()) / 1.28
-
-
-def _excess(photo: np.ndarray, expected: np.ndarray, template: Template) -> np.ndarray:
-    """How far each pixel lies outside what the template allows nearby, in grey levels: edges never coincide exactly."""
-    low, high = cv2.erode(expected, square(1)), cv2.dilate(expected, square(1))
-    if template.two_tone:
-        # A thin track is as good as absent from `low`, so the template must also be found in the photo.
-        above = cv2.max(cv2.subtract(photo, high), cv2.subtract(cv2.erode(photo, square(1)), expected))
-        below = cv2.max(cv2.subtract(low, photo), cv2.subtract(expected, cv2.dilate(photo, square(1))))
-    else:
-        above = cv2.subtract(photo, cv2.addWeighted(high, 0.515, expected, 0.515, 0))
-        below = cv2.subtract(cv2.addWeighted(low, 0.485, expected, 0.485, 0), photo)
-    # Noise lies above and below by turns and cancels; a defect does not.
-    excess = strongest_channel(cv2.absdiff(blur(above, _SMOOTHING), blur(below, _SMOOTHING)))
-    return cv2.bitwise_and(excess, template.board).astype(np.float32)
+def _match_tone(photo: np.ndarray, expected: np.ndarray, template: Template) -> np.ndarray:
+    """The template with the slight curve that another exposure or gamma puts on each channel."""
+    ours, theirs = (tiles(pixels, template.busy_places)[::3, ::3].reshape(-1, 3) for pixels in (photo, expected))
+    levels = np.arange(256)
+    curves = []
+    for given, change in zip(theirs.T, (ours - theirs).T, strict=True):
+        usual = np.abs(change) <= _MOST_CURVE
+        terms = np.vander(given[usual] / 255, 3)
+        curve = np.linalg.solve(terms.T @ terms + 0.01 * np.eye(3), terms.T @ change[usual])
+        curves.append(
+            np.polyval(curve, np.clip(levels, given.min(), given.max()) / 255).clip(-_MOST_CURVE, _MOST_CURVE)
+        )
+    if np.abs(curves).max() < 2:
+        return expected
+    return cv2.LUT(expected, np.clip(np.dstack(curves) + levels[:, None] + 0.5, 0, 255).astype(np.uint8))

@@ -105,6 +105,5 @@ def square(reach: int) -> np.ndarray:
     return np.ones((2 * reach + 1,) * 2, np.uint8)
 
 
-def strongest_channel(pixels: np.ndarray) -> np.ndarray:
-    red, green, blue = cv2.split(pixels)
-    return cv2.max(cv2.max(red, green), blue)
+def grey(pixels: np.ndarray) -> np.ndarray:
+    return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)

@@ -11,7 +11,7 @@ from pcb_boards.images import read_image
 from pcb_boards.records import Sample
 
 from .alignment import Aligner, NotInspected
-from .geometry import halve, halvings, size_of, square, strongest_channel
+from .geometry import grey, halve, halvings, size_of, square
 
 _LARGE_SIDE = 1600  # a longer template is compared at half its size
 _SHORTEST_SIDE = 64
@@ -31,7 +31,7 @@ class Template:
         self.size = size_of(self.pixels)
         if min(self.size) < _SHORTEST_SIDE:
             raise NotInspected(f"{name} is too small for a template: {full.shape[1]} x {full.shape[0]} pixels")
-        self.edges = strongest_channel(cv2.morphologyEx(self.pixels, cv2.MORPH_GRADIENT, square(1)))
+        self.edges = cv2.morphologyEx(grey(self.pixels), cv2.MORPH_GRADIENT, square(1))
         self.two_tone = is_two_tone(self.pixels)
         if self.edges.max() < _EDGE_CONTRAST and not self.two_tone:  # a tile of a scan may be bare
             raise NotInspected(f"{name} is blank, so it cannot be a template")
@@ -50,7 +50,7 @@ class Template:
         """The faintest difference worth a call, in grey levels. In a binarised scan every defect has full contrast."""
         if self.two_tone:
             return 0.65 * 255
-        return float(np.clip(0.1 * np.percentile(self.edges[::4, ::4], 97), 3, 7))
+        return float(np.clip(0.11 * np.percentile(self.edges[::4, ::4], 97), 3, 6))
 
     def _places(self) -> tuple[np.ndarray, np.ndarray]:
         """Corners of tiles across the board: some rich in edges, to measure blur, and some plain, to measure noise."""
@@ -83,6 +83,11 @@ class TemplateCache:
         return sorted(samples, key=lambda sample: sample.template.name if sample.template else "")
 
 
+def tiles(pixels: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """The tiles at these corners, one below another, as float32."""
+    return np.vstack([pixels[y : y + TILE, x : x + TILE] for x, y in places.tolist()]).astype(np.float32)
+
+
 def working_halvings(size: tuple[int, int]) -> int:
     return int(max(size) > _LARGE_SIDE)
 
@@ -90,7 +95,7 @@ def working_halvings(size: tuple[int, int]) -> int:
 def _tones(pixels: np.ndarray) -> np.ndarray:
     """The mean colours of the dark pixels and of the light ones: what kind of picture this is."""
     sample = np.ascontiguousarray(pixels[::3, ::3])
-    _, light = cv2.threshold(cv2.cvtColor(sample, cv2.COLOR_RGB2GRAY), 0, 255, cv2.THRESH_OTSU)
+    _, light = cv2.threshold(grey(sample), 0, 255, cv2.THRESH_OTSU)
     return np.array([cv2.mean(sample, mask)[:3] for mask in (~light, light)])
 
 

@@ -1,6 +1,7 @@
 """Where each point of a template lies in a photo, and how to fit that to within a fraction of a pixel."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import cv2
 import numpy as np
@@ -8,10 +9,11 @@ import numpy as np
 from .geometry import Move, blur, move_points, size_of, square
 
 _POWERS = np.array([(x, y) for x in range(4) for y in range(4 - x)])  # a cubic in x and y
-_STIFFNESS = np.tile(np.array([1e-4, 2e-3, 5e-3, 1e-2])[_POWERS.sum(axis=1)], 2)
+_STIFF, _SUPPLE = np.array([[1e-4, 2e-3, 5e-3, 1e-2], [1e-4, 2e-4, 1e-4, 1e-4]])  # by a term's degree
 _MOST_POINTS = 3000
 _FEWEST_POINTS = 100
 _MOST_STEPS = 6
+_NEGLIGIBLE = 0.25  # pixels
 _CELL = 16  # pixels between the points at which a warp is worked out for a whole picture
 
 
@@ -33,10 +35,15 @@ class Warp:
 
     def pull(self, photo: np.ndarray, outside: np.ndarray) -> np.ndarray:
         """The photo in the template's frame, with the pixels of `outside` wherever it shows nothing."""
-        if size_of(photo) == self.size and np.array_equal(self.matrix, np.eye(3)) and not self.bend.any():
+        probes = np.mgrid[0:1:5j, 0:1:5j].reshape(2, -1).T * self.size
+        moved = self(probes)
+        if size_of(photo) == self.size and np.abs(moved - probes).max() < _NEGLIGIBLE:
             return photo
-        places = _every_pixel(self, self.size)
-        return cv2.remap(photo, places, None, cv2.INTER_LINEAR, outside.copy(), cv2.BORDER_TRANSPARENT)
+        onto: dict[str, Any] = {"dst": outside.copy(), "borderMode": cv2.BORDER_TRANSPARENT}
+        flat, _ = cv2.findHomography(probes, moved)
+        if flat is not None and np.abs(move_points(probes, flat) - moved).max() < _NEGLIGIBLE:  # several times faster
+            return cv2.warpPerspective(photo, flat, self.size, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, **onto)
+        return cv2.remap(photo, _every_pixel(self, self.size), None, cv2.INTER_LINEAR, **onto)
 
     def push(self, values: np.ndarray, size: tuple[int, int]) -> np.ndarray:
         """A map over the template in the frame of a photo of this size, with 0 around the board."""
@@ -75,6 +82,9 @@ class Edges:
         # How each point's value changes with each number of the bend.
         slopes = slopes[rows, columns] / (8 * scale)
         self._jacobian = np.hstack([self._terms * slopes[:, :1], self._terms * slopes[:, 1:]])
+        # Stiffness keeps the bend near zero where there are no edges to hold it. Edges all over need little.
+        cells = np.unique((self._points * 5 // size).astype(int) @ (5, 1))
+        self._stiffness = np.tile((_SUPPLE if len(cells) >= 23 else _STIFF)[_POWERS.sum(axis=1)], 2)
         self.too_few = len(rows) < _FEWEST_POINTS
 
     def agreement(self, photo: np.ndarray, warp: Warp) -> float:
@@ -94,8 +104,7 @@ class Edges:
             error = values * np.abs(self._values[seen]).sum() / max(np.abs(values[seen]).sum(), 1) - self._values
             weighted = self._jacobian.T * (seen / (1 + (error / (1 + 3 * np.median(np.abs(error[seen])))) ** 2))
             curvature = weighted @ self._jacobian
-            # Where a template has few edges, the stiffness keeps the bend near zero.
-            stiffness = _STIFFNESS * (1 + curvature[0, 0] + curvature[len(_POWERS), len(_POWERS)])
+            stiffness = self._stiffness * (1 + curvature[0, 0] + curvature[len(_POWERS), len(_POWERS)])
             slope = weighted @ error + stiffness * warp.bend.T.ravel()
             step = np.linalg.solve(curvature + np.diag(stiffness), slope).reshape(2, -1).T
             warp = replace(warp, bend=warp.bend - step)

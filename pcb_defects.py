@@ -38,9 +38,10 @@ class PcbDefects(datasets.ArrowBasedBuilder):
         )
         if source is None:
             source = kwargs.get("data_dir") or "hripcb"
-        self.source = source if isinstance(source, Source) else open_source(source, options)
+        self.source = open_source(source, options)
         self.split_seed, self.box_scale = split_seed, box_scale
-        kwargs["hash"] = cache_key(self.source, split_seed, float(box_scale), kwargs.get("hash"))
+        code = Path(__file__).read_bytes(), datasets.__version__  # 3.6 cannot read what later releases cache
+        kwargs["hash"] = cache_key(self.source, split_seed, float(box_scale), code)
         super().__init__(**kwargs)
 
     def _info(self) -> datasets.DatasetInfo:

@@ -39,7 +39,7 @@ def load(source: Path, out: Path) -> Callable[[], object]:
 def build(source: Path, out: Path) -> Callable[[], object]:
     from pcb_boards import building
 
-    return lambda: building.build(source, out)
+    return lambda: building.build(source, out, offsets=True)  # as for HRIPCB, whatever the files are called
 
 
 if __name__ == "__main__":

@@ -28,7 +28,7 @@ def build(source: str | Path | Source, out: str | Path, *, split_seed: int = 0, 
     `options` are `templates`, `board_pattern`, `photo_pattern`, `offsets` and `skip_bad`.
     """
     with staged_folder(out, "dataset") as stage:
-        opened = source if isinstance(source, Source) else open_source(source, SourceOptions(**options))
+        opened = open_source(source, SourceOptions(**options))
         split_seed = seed_in_use(opened, split_seed)
         digest = cache_key(opened, split_seed)
         try:

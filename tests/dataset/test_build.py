@@ -13,6 +13,7 @@ from datasets.distributed import split_dataset_by_node
 from support.rows import rows_of
 
 import pcb_defects
+from pcb_boards.records import BadFiles, MemoryFile
 from pcb_boards.synthetic import synthetic_source, write_voc
 
 CONFIGS = ["paper", "unseen-boards-0", "unseen-boards-1", "unseen-boards-2", "boards"]
@@ -91,6 +92,13 @@ def test_the_account_counts_what_went_in_and_names_what_did_not(cli, voc_copy, s
 
     text = cli("build", voc_copy, "--out", out, "--skip-bad").stdout
     assert all(part in text for part in (*gone, "photos: 18", "spurious_copper", "Not built: unseen-boards-3"))
+
+
+def test_a_corrupt_good_board_stops_the_build_too(small_source, tmp_path):
+    good = next(sample for sample in small_source.samples if not sample.shapes)
+    corrupt = replace(good, image=MemoryFile(good.name, good.image.read_bytes()[:5000]))
+    with pytest.raises(BadFiles, match=good.name):
+        pcb_defects.build(replace(small_source, samples=(corrupt,)), tmp_path / "data")
 
 
 def test_without_designs_the_other_configs_are_built(small_source, tmp_path):

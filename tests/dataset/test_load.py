@@ -2,6 +2,7 @@ import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import datasets
@@ -13,7 +14,9 @@ from support.rows import pixels_of, rows_of
 import pcb_defects
 from pcb_boards.crop_sets import cut_crops, plan_crops
 from pcb_boards.images import read_image
+from pcb_boards.records import BadFiles, MemoryFile
 from pcb_boards.splits import split_samples
+from pcb_boards.synthetic import synthetic_source
 from pcb_precision import CLASSES
 
 
@@ -133,3 +136,18 @@ datasets.load_dataset({str(out)!r})["test"][0]["image"].save("1.png")
 def test_a_wrong_argument_is_named(small_source, arguments, message):
     with pytest.raises(ValueError, match=message):
         pcb_defects.load(small_source, **arguments)
+
+
+def test_good_boards_alone_give_no_crops():
+    with pytest.raises(ValueError, match="no defect is annotated"):
+        pcb_defects.load(synthetic_source(designs=1, photos_per_class=0, good_photos=3))
+
+
+@pytest.mark.parametrize("num_proc", [None, 2])
+def test_corrupt_photos_of_all_splits_are_named_at_once(small_source, num_proc, monkeypatch):
+    monkeypatch.setattr(pcb_defects, "_PHOTOS_A_SHARD", 2)
+    corrupt = {rows[0].sample.name for rows in plan_crops(small_source).values()}
+    samples = [replace(s, image=MemoryFile(s.name, b"")) if s.name in corrupt else s for s in small_source.samples]
+    with pytest.raises(BadFiles) as raised:
+        pcb_defects.load(replace(small_source, samples=tuple(samples)), num_proc=num_proc)
+    assert {file.name for file in raised.value.files} == corrupt

@@ -20,7 +20,7 @@ def score(
         str | None, typer.Option(help=f"Join on crop_id, and take the labels from here. {options.SOURCE_HELP}")
     ] = None,
     config: Annotated[str, typer.Option(help="paper, unseen-boards-K, or unseen-boards for all folds.")] = "paper",
-    split: Annotated[str, typer.Option(help="train, val or test.")] = "test",
+    split: Annotated[str, typer.Option(help="train, val, test or all.")] = "test",
     split_seed: options.SplitSeed = 0,
     labels: Annotated[str | None, typer.Option(help="The names of class ids 0, 1, ..., with commas between.")] = None,
     label_column: Annotated[str | None, typer.Option(help="The actual class.", rich_help_panel=_COLUMNS)] = None,

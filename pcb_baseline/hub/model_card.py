@@ -1,12 +1,12 @@
 """A trained model's README.md and `.eval_results`: its score, how to get it again, how to use it, and its limits."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from pcb_baseline.hub.secrets import without_local_paths
 from pcb_baseline.scoring import wording
 from pcb_boards.credits import CREDITS, PAPER_CITATION
 from pcb_boards.markdown import plain, table
@@ -102,7 +102,7 @@ def _body(results: dict[str, Any]) -> str:
         by_class=table(*wording.class_table(results)),
         interval=wording.interval_method(results),
         by_design=f"\n{table(*wording.board_table(results))}\n" if len(results["boards"]) > 1 else "",
-        facts=_bullets(f"{name}: {plain(without_local_paths(fact))}" for name, fact in facts.items()),
+        facts=_bullets(f"{name}: {plain(fact)}" for name, fact in facts.items()),
         command=_command(results["command"]) if results.get("command") else "",
         limits=_bullets([*_LIMITS, _LIMITS_OF_DATA[data["kind"]], *[_SEEN_DESIGNS] * (data["config"] == "paper")]),
         terms=f"{credit.terms} {_terms_of_weights(results)}",
@@ -114,17 +114,17 @@ def _title(data: dict[str, Any]) -> str:
     return f"PCB defect classifier, trained on {data['name']}"
 
 
-def _bullets(lines: Any) -> str:
+def _bullets(lines: Iterable[str]) -> str:
     return "\n".join(f"- {line}" for line in lines)
 
 
 def _command(command: str) -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", command))])  # a name cannot close it
-    return f"\nTo train and score it again:\n\n{fence}bash\n{without_local_paths(command)}\n{fence}\n"
+    return f"\nTo train and score it again (put your own folders for the words in capitals):\n\n{fence}bash\n{command}\n{fence}\n"
 
 
 def _base_model(results: dict[str, Any]) -> str:
-    return without_local_paths(results.get("training", {}).get("base_model", ""))
+    return results.get("training", {}).get("base_model", "")
 
 
 def _is_all_ours(results: dict[str, Any]) -> bool:

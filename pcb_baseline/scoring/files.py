@@ -50,7 +50,11 @@ def score(
 
         check_report(report)
     named = {"label": label_column, "prediction": prediction_column, "crop_id": id_column, "photo": photo_column}
-    wanted = Wanted(("prediction", "crop_id" if source else "label"), {role: n for role, n in named.items() if n})
+    wanted = Wanted(
+        required=("prediction", "crop_id" if source else "label"),
+        named={role: name for role, name in named.items() if name},
+        unread=() if report else ("confidence",),
+    )
     id_names = [canonical_name(name) for name in labels or ()]
 
     if source:
@@ -76,7 +80,7 @@ def score(
 
 
 def split_rows(source: Source, config: str, split: str, split_seed: int) -> list[CropRow]:
-    """A split's rows. The config `unseen-boards` pools the test splits of all folds."""
+    """A split's rows, or those of "all". The config `unseen-boards` pools the test splits of all folds."""
     from pcb_boards.crop_sets import plan_crops
     from pcb_boards.splits import FOLD_CONFIGS, why_unavailable
 
@@ -88,6 +92,8 @@ def split_rows(source: Source, config: str, split: str, split_seed: int) -> list
     if config == "boards":
         raise ValueError("the config boards has whole photos, not crops; choose paper or unseen-boards")
     plan = plan_crops(source, config, split_seed)
+    if split == "all":
+        return [row for rows in plan.values() for row in rows]
     if split not in plan:
         raise ValueError(f"{source.name} has no {split} split in the config {config}; it has {', '.join(plan)}")
     return plan[split]

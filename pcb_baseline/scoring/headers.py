@@ -31,6 +31,7 @@ def _plain(name: str) -> str:
 class Wanted:
     required: tuple[str, ...]  # roles: keys of USUAL_NAMES
     named: dict[str, str] = field(default_factory=dict)  # the user's own names, by role
+    unread: tuple[str, ...] = ()  # roles that are of no use this time
 
     def matches(self, header: Sequence[str]) -> dict[str, list[int]]:
         """The places of the columns that could play each role."""
@@ -64,4 +65,4 @@ def find_columns(header: Sequence[str], wanted: Wanted) -> dict[str, int]:
             missing = f"column {wanted.named[role]!r}" if role in wanted.named else f"{role} column"
             present = ", ".join(repr(name[:40]) for name in header[:12]) or "no columns"
             raise ValueError(f"it has no {missing} (it has {present}); name the {role} column with {option}")
-    return {role: places[0] for role, places in matches.items() if places}
+    return {role: places[0] for role, places in matches.items() if places and role not in wanted.unread}

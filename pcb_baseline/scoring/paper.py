@@ -14,7 +14,7 @@ def paper_figures(data: dict[str, Any], crops: int) -> dict[str, Any]:
     if data["config"] != "paper":
         difference = "it tests on the designs that it trains on, and this score is on unseen designs"
     elif data["split"] != "test":
-        difference = f"its figures are for the test split, and this score is for {data['split']}"
+        difference = f"its figures are for the test split, and this score is for {data['split']!r}"
     elif crops != TEST_CROPS:
         difference = f"it tests on {TEST_CROPS:,} crops of the complete dataset, and this score is on {crops:,}"
     else:

@@ -9,6 +9,7 @@ import io
 import json
 import re
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
@@ -27,6 +28,9 @@ _HEADER_WITHIN_BYTES = 1 << 18
 _SEPARATORS = ",;\t|"
 _JSON_START = re.compile(rb'\s*(\{\s*["}]|\[\s*[\[{\]])')
 _NEUTRALISED = re.compile(f"'{FORMULA}")
+_ARROW_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), type(None): pa.null()}
+
+Clean = Callable[[str], str]
 
 
 def read_columns(path: Path, wanted: Wanted) -> Table:
@@ -38,7 +42,7 @@ def read_columns(path: Path, wanted: Wanted) -> Table:
         if data.startswith(b"PAR1"):
             return _read_parquet(data, wanted)
         if _JSON_START.match(data) or path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
-            return _read_json(data.decode(), wanted)
+            return _read_uniform_lines(data, wanted) or _read_json(data.decode(), wanted)
         return _read_delimited(data, wanted)
     except UnicodeError:
         raise ValueError('it is not UTF-8 text or Parquet; in a spreadsheet, save it as "CSV UTF-8"') from None
@@ -65,7 +69,7 @@ def _read_delimited(data: bytes, wanted: Wanted) -> Table:
     names = [str(place) for place in range(len(header))]
     try:
         table = pyarrow.csv.read_csv(
-            pa.BufferReader(data[start:] + b"\n"),
+            pa.BufferReader(memoryview(data)[start:] or b"\n"),
             pyarrow.csv.ReadOptions(column_names=names),
             pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True, invalid_row_handler=skip_blank),
             pyarrow.csv.ConvertOptions(
@@ -79,7 +83,7 @@ def _read_delimited(data: bytes, wanted: Wanted) -> Table:
             raise
         row = ragged[0]
         raise ValueError(f"the row {row.text[:80]!r} has {row.actual_columns} cells, not {len(header)}") from None
-    return {role: _cleaned(_from_arrow(table[names[place]]), _clean_cell) for role, place in places.items()}
+    return _columns_of(table, names, places, _clean_cell)
 
 
 def _find_header(data: bytes, wanted: Wanted) -> tuple[list[str], str, int]:
@@ -104,7 +108,7 @@ def _clean_cell(cell: str) -> str:
     return cell.strip()
 
 
-def _cleaned(column: Column, clean: Callable[[str], str] = str.strip) -> Column:
+def _cleaned(column: Column, clean: Clean = str.strip) -> Column:
     everything = "".join(column.values)  # most columns need no cleaning, and this is the quick way to know
     is_clean = "'" not in everything and everything.split(maxsplit=1) == [everything]
     return column if is_clean else column.map(clean)
@@ -117,7 +121,13 @@ def _read_parquet(data: bytes, wanted: Wanted) -> Table:
     names = file.schema_arrow.names
     places = find_columns(names, wanted)
     table = file.read([names[place] for place in set(places.values())])
-    return {role: _cleaned(_from_arrow(table[names[place]])) for role, place in places.items()}
+    return _columns_of(table, names, places)
+
+
+def _columns_of(table: pa.Table, names: list[str], places: dict[str, int], clean: Clean = str.strip) -> Table:
+    with ThreadPoolExecutor() as pool:
+        columns = pool.map(lambda place: _cleaned(_from_arrow(table[names[place]]), clean), places.values())
+        return dict(zip(places, columns, strict=True))
 
 
 def _from_arrow(cells: pa.ChunkedArray) -> Column:
@@ -128,6 +138,20 @@ def _from_arrow(cells: pa.ChunkedArray) -> Column:
     encoded = cells.cast(pa.large_string()).combine_chunks().dictionary_encode(null_encoding="encode")
     column = Column(encoded.dictionary.to_pylist(), np.from_dlpack(encoded.indices))
     return column.map(_as_text) if cells.null_count else column
+
+
+def _read_uniform_lines(data: bytes, wanted: Wanted) -> Table | None:
+    """The quick way, for JSON Lines whose records all have the plain fields of the first. None for any other JSON."""
+    import pyarrow.json
+
+    try:
+        first = json.loads(data[:_HEADER_WITHIN_BYTES].partition(b"\n")[0])
+        schema = pa.schema({name: _ARROW_TYPES[type(value)] for name, value in first.items()})
+        options = pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error")
+        places = find_columns(schema.names, wanted)
+        return _columns_of(pyarrow.json.read_json(pa.BufferReader(data), parse_options=options), schema.names, places)
+    except (ValueError, KeyError, AttributeError):
+        return None
 
 
 def _read_json(text: str, wanted: Wanted) -> Table:

@@ -43,6 +43,7 @@ SAME_AS_CLEAN = {
     "index.csv": FRAME.rename(columns={"label": "gold", "prediction": "pred"}).to_csv(),
     "notes.csv": FRAME.assign(note=['a, "b"\nc', "", "5;6"], photo="").to_csv(index=False),
     "lines.jsonl": FRAME.to_json(orient="records", lines=True).replace("\n", "\r\n\r\n"),
+    "uneven.jsonl": FRAME.to_json(orient="records", lines=True).replace('"short"}', '"short","logits":[1,2]}'),
     "lines.json": "\ufeff" + FRAME.to_json(orient="records", lines=True),
     **{f"{orient}.json": FRAME.to_json(orient=orient) for orient in ("records", "columns", "index", "split", "table")},
     "lists.json": json.dumps(COLUMNS | {"model": "mine"}),

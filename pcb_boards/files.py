@@ -1,7 +1,6 @@
 """Folders and zips as one kind of thing: a sorted list of files. A zip is read in place."""
 
 import os
-import stat
 import unicodedata
 import zipfile
 import zlib
@@ -84,7 +83,7 @@ def _members(path: str) -> Iterator[StoredFile]:
         parts = [part for part in name.split("/") if part not in ("", ".")]
         if ".." in parts:
             raise ValueError(f"{path}: the member {name} points outside the zip")
-        if name.endswith("/") or not parts or stat.S_ISLNK(entry.external_attr >> 16):
+        if name.endswith("/") or not parts:
             continue
         if entry.flag_bits & 1:
             raise ValueError(f"{path}: the zip has a password; unpack it first")

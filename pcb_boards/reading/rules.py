@@ -7,12 +7,18 @@ from pcb_boards.paths import file_name
 
 
 def apply_rule(option: str, pattern: str, paths: Iterable[str]) -> dict[str, str]:
-    """The first group that matches, or the whole match, in the file's name or else in its whole relative path."""
+    """The first group that matches, or the whole match, in the file's name or in its relative path."""
     try:
         rule = re.compile(pattern)
     except re.error as error:
         raise ValueError(f"{option} '{pattern}' is not a regular expression: {error}") from error
-    matches = {path: rule.search(file_name(path)) or rule.search(path) for path in paths}
+
+    def search(path: str) -> re.Match[str] | None:
+        in_name, in_path = rule.search(file_name(path)), rule.search(path)
+        # `^([^/]+)` means the top folder, though it would also match any file's name.
+        return (in_path or in_name) if "/" in pattern else (in_name or in_path)
+
+    matches = {path: search(path) for path in paths}
     found = {path: next(filter(None, match.groups()), match[0]) for path, match in matches.items() if match}
     if matches and not any(found.values()):
         raise ValueError(f"{option} '{pattern}' matches no file; the first is {next(iter(matches))}")

@@ -118,7 +118,7 @@ def test_own_splits(tmp_path, files, expected):
     [
         (["k1_1.jpg", "k2_1.jpg"], [], None, [(None, None)] * 2),
         (["x/k1_1.jpg", "x/y/k2_1.jpg"], [], "^([^_]+)_", [("k1", None), ("k2", None)]),
-        (["k1/1.jpg", "k2/1.jpg"], ["K1.png"], "^(.+)/", [("k1", "K1.png"), ("k2", None)]),
+        (["k1/1.jpg", "k2/1.jpg"], ["K1.png"], "^([^/]+)", [("k1", "K1.png"), ("k2", None)]),
         (["k1/1.jpg", "k2/1.jpg"], ["k1.png", "k2.png"], None, [("k1", "k1.png"), ("k2", "k2.png")]),
         (["k10_1.jpg", "k1_b_1.jpg"], ["k1.jpg", "k1_b.jpg"], None, [(None, None), ("k1_b", "k1_b.jpg")]),
         (["1.jpg", "2.jpg"], ["master.jpg"], None, [(None, "master.jpg")] * 2),

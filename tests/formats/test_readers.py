@@ -1,7 +1,8 @@
 import base64
+import random
 
 import pytest
-from support.exports import BOX, YOLO_BOX, boxes, coco, labelme, opened, photo, photos, reasons, voc
+from support.exports import BOX, YOLO_BOX, as_bytes, boxes, coco, labelme, opened, photo, photos, reasons, voc
 
 from pcb_boards.records import BadFiles
 
@@ -180,6 +181,34 @@ def test_a_faulty_annotation_is_named_with_its_cause(tmp_path, files, cause):
         opened(tmp_path, NAMES | {"a.jpg": photo()} | files)
     assert [entry.name for entry in refusal.value.files] == list(files)
     assert cause in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.xml", voc("short", "spur")),
+        ("a.txt", f"1 {YOLO_BOX}\n0 0.2 0.2 0.4 0.2 0.3 0.5"),
+        ("data.yaml", "names: {0: spur, 1: short}\ntrain: [a, b]"),
+        ("a.json", labelme("circle")),
+        ("c.json", coco({"a.jpg": [1, {"segmentation": [[40, 20, 80, 20, 60, 50]]}]})),
+    ],
+    ids=["voc", "yolo", "yaml", "labelme", "coco"],
+)
+def test_a_mangled_file_gives_boxes_on_the_photo_or_a_message_with_its_name(tmp_path, name, content):
+    draw, data = random.Random(0), as_bytes(content)
+    for _ in range(100):
+        at = draw.randrange(len(data))
+        mangled = (
+            data[:at]
+            + draw.choice([b"", b"-", b"9e99", b"[]", b"null", b'"', b"\xff"])
+            + data[at + draw.randrange(4) :]
+        )
+        try:
+            source = opened(tmp_path, NAMES | {"a.jpg": photo(), "a.txt": f"1 {YOLO_BOX}", name: mangled})
+        except ValueError as error:
+            assert name in str(error) or "has no name" in str(error)
+        else:
+            assert all(0 <= x0 < x1 <= 200 and 0 <= y0 < y1 <= 100 for _, (x0, y0, x1, y1) in boxes(source)["a.jpg"])
 
 
 def test_unusable_shapes_are_listed_and_never_make_a_good_board(tmp_path):

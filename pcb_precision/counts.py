@@ -10,7 +10,7 @@ from .reduction import View, plane_of
 from .tally import Label
 
 WHOLE_VIEW, WHOLE_BACKGROUND = -2, -1  # in place of a region's index
-_SHORT_FLOATS = {"e": np.float16, "f": np.float32}
+_SHORT_FLOATS = "e", "f"  # numpy's codes for float16 and float32
 
 
 class Counts(NamedTuple):
@@ -59,4 +59,4 @@ def rounded(threshold: float, score_type: str) -> float:
     if score_type not in _SHORT_FLOATS:
         return threshold
     with np.errstate(over="ignore"):
-        return float(_SHORT_FLOATS[score_type](threshold))
+        return np.array(threshold, score_type).item()

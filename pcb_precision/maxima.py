@@ -8,6 +8,9 @@ from .runs import Runs, grown_edges
 
 WHOLE, BACKGROUND, FAR_BACKGROUND = range(3)  # the whole view; beyond the margin; beyond the spill margin
 
+# Cutting a view at a margin takes about as long as a pass over this many scores, and so many more for each run.
+_MARGIN_COST, _MARGIN_COST_A_RUN = 500_000, 3_000
+
 
 class Maxima(NamedTuple):
     of_runs: np.ndarray  # planes x the runs inside regions
@@ -17,27 +20,35 @@ class Maxima(NamedTuple):
 
 
 def find_maxima(
-    planes: np.ndarray, mask: np.ndarray, cut: tuple[np.ndarray, np.ndarray, Runs], margins: tuple[int, int]
+    planes: np.ndarray, mask: np.ndarray, starts: np.ndarray, runs: Runs, margins: tuple[int, int]
 ) -> Maxima:
-    """One pass over the scores, and one more for a margin that holds the background's highest pixel."""
-    starts, inside, runs = cut
-    height, width = mask.shape
-    flat = planes.reshape(len(planes), -1)
-    scores, in_unit_range = _piece_maxima(flat, starts)
-    of_runs = scores.take(inside, axis=1)
-    parts = [_highest(flat, starts, scores)]
-    if not len(inside):
-        return Maxima(of_runs, [parts[0][0]] * 3, [parts[0][1]] * 3, in_unit_range)
+    """`starts` and `runs` are from `cut_runs`."""
+    if mask.size < _MARGIN_COST + _MARGIN_COST_A_RUN * len(runs.y) or not len(runs.y):
+        # Margins change nothing unless the background's highest pixel lies within one.
+        maxima = _scan(planes, starts, runs, (0, 0))
+        if not (len(runs.y) and any(_is_near(mask, peak, max(margins)) for peak in maxima.peaks[BACKGROUND])):
+            return maxima
+    return _scan(planes, starts, runs, margins)
 
+
+def _scan(planes: np.ndarray, cuts: np.ndarray, runs: Runs, margins: tuple[int, int]) -> Maxima:
+    """One pass over the scores, in pieces that each lie wholly in a region, in a margin or beyond."""
+    height, width = planes.shape[1:]
+    flat = planes.reshape(len(planes), -1)
+    edges = {margin: grown_edges(runs, margin, height, width) for margin in margins if margin}
+    if edges:
+        cuts = np.concatenate([cuts, *edges.values(), [height * width]])
+        cuts.sort()
+        cuts = cuts[:-1][cuts[1:] != cuts[:-1]]
+    scores, in_unit_range = _piece_maxima(flat, cuts)
+    inside = cuts.searchsorted(runs.y * width + runs.left)
+    of_runs = scores.take(inside, axis=1)
+    parts = [_highest(flat, cuts, scores)]
     scores[:, inside] = -np.inf
-    background = _highest(flat, starts, scores)
+    background = _highest(flat, cuts, scores)
     for margin in margins:
-        if margin and any(_is_near(mask, *divmod(peak, width), margin) for peak in background[1]):
-            # Pieces lie beyond and within the margin in turn. Only the first can be empty.
-            edges = grown_edges(runs, margin, height, width)
-            cuts = np.concatenate([[0], edges[: edges.searchsorted(height * width)]])
-            scores = _maxima(flat, cuts).astype(float)
-            scores[:, 1::2] = scores[:, : int(cuts[1] == 0)] = -np.inf
+        if margin:
+            scores[:, (edges[margin].searchsorted(cuts, "right") & 1).nonzero()[0]] = -np.inf
             background = _highest(flat, cuts, scores)
         parts.append(background)
     return Maxima(of_runs, [part[0] for part in parts], [part[1] for part in parts], in_unit_range)
@@ -49,16 +60,13 @@ def _highest(flat: np.ndarray, cuts: np.ndarray, scores: np.ndarray) -> tuple[li
     for plane, piece in enumerate(scores.argmax(axis=1).tolist()):
         start, *end = cuts[piece : piece + 2].tolist()
         highest.append(scores.item(plane, piece))
-        peaks.append(start + int(flat[plane, start : max(start + 1, *end) if end else None].argmax()))
+        peaks.append(start + int(flat[plane, start : end[0] if end else None].argmax()))
     return highest, peaks
 
 
-def _is_near(mask: np.ndarray, y: int, x: int, distance: int) -> bool:
+def _is_near(mask: np.ndarray, place: int, distance: int) -> bool:
+    y, x = divmod(place, mask.shape[1])
     return bool(mask[max(y - distance, 0) : y + distance + 1, max(x - distance, 0) : x + distance + 1].any())
-
-
-def _maxima(flat: np.ndarray, cuts: np.ndarray) -> np.ndarray:
-    return np.maximum.reduceat(flat, cuts, axis=1)
 
 
 def _piece_maxima(flat: np.ndarray, cuts: np.ndarray) -> tuple[np.ndarray, bool]:
@@ -66,11 +74,11 @@ def _piece_maxima(flat: np.ndarray, cuts: np.ndarray) -> tuple[np.ndarray, bool]
     if flat.dtype.kind == "f" and flat.itemsize <= 8:
         # Floats from 0 up are ordered as their bits are, and the bits of NaN and of negative ones come after infinity.
         # So the usual map needs no second pass for its minimum.
-        bits = _maxima(flat.view(f"u{flat.itemsize}"), cuts)
+        bits = np.maximum.reduceat(flat.view(f"u{flat.itemsize}"), cuts, axis=1)
         top = float(bits.max().view(flat.dtype))
         if 0 < top < np.inf:
             return bits.view(flat.dtype).astype(float), top <= 1
-    scores = _maxima(flat, cuts).astype(float)
+    scores = np.maximum.reduceat(flat, cuts, axis=1).astype(float)
     low, top = float(flat.min()), float(scores.max())
     if not -np.inf < low <= top < np.inf:
         raise ValueError("the score map has NaN or infinite scores")

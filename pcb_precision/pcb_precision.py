@@ -70,6 +70,8 @@ class PcbPrecision(evaluate.Metric):
     Options given to `evaluate.load` are the defaults of every `compute`.
     """
 
+    _added: Any  # a Tally, or for the counting configs a ViewCounter
+
     def __init__(self, config_name: str | None = None, **arguments: Any) -> None:
         if config_name not in (None, "default", *COUNT_CONFIGS):
             raise ValueError(f"there is no config {config_name!r}; give none, or one of {', '.join(COUNT_CONFIGS)}")
@@ -123,7 +125,7 @@ class PcbPrecision(evaluate.Metric):
             self.add_batch(predictions=predictions, references=references, **columns, **settings)
         elif late := [key for key, column in columns.items() if column is not None]:
             raise ValueError(f"give {' and '.join(late)} to add or add_batch, along with the predictions")
-        added = self._counter(settings) if self._counting else self._added
+        added: Any = self._counter(settings) if self._counting else self._added
         self._reset()
         if self.num_process > 1:
             for state in self._gather(added.state())[1:]:
@@ -137,7 +139,7 @@ class PcbPrecision(evaluate.Metric):
         return added.regions(**options) if self.config_name.endswith("regions") else added.views(**options)
 
     def _reset(self) -> None:
-        self._added: Any = ViewCounter(**take(dict(self._defaults), SETTINGS)) if self._counting else Tally()
+        self._added = ViewCounter(**take(dict(self._defaults), SETTINGS)) if self._counting else Tally()
 
     def _counter(self, settings: dict[str, Any]) -> ViewCounter:
         """The counter with these settings, which can change only while it is empty."""

@@ -75,10 +75,10 @@ def reduce_view(prediction: Any, reference: Any, view_label: Any, name: str | No
     else:
         patches, mask = [], _mask(reference, size)
 
-    _, inside, runs = cut = cut_runs(mask, known_classes)
-    maxima = find_maxima(planes, mask, cut, (settings.margin, settings.spill_margin))
+    starts, runs = cut_runs(mask, known_classes)
+    maxima = find_maxima(planes, mask, starts, runs, (settings.margin, settings.spill_margin))
     classes: list[Any]
-    if patches or not len(inside):
+    if patches or not len(runs.y):
         untold = 1 if known_classes == 1 else UNTOLD_CLASS
         classes = [untold if p.label is None else settings.class_id(p.label, len(planes)) for p in patches]
         boxes = np.array([patch.box for patch in patches], np.int32).reshape(-1, 4)
@@ -157,7 +157,7 @@ def _is_labelled_bad(view_label: Any, has_regions: bool) -> bool:
 def _areas(
     above: np.ndarray, drawn: np.ndarray, classes: set[Label], pixels_of: Callable[[Label], np.ndarray]
 ) -> tuple[list[int], list[tuple[Label, int, int]]]:
-    def count(pixels: np.ndarray) -> int:
+    def count(pixels: Any) -> int:
         return int(np.count_nonzero(pixels))
 
     anywhere = above.any(axis=0)

@@ -4,7 +4,7 @@ Finding regions and margins then costs as much as the regions' outlines, however
 into the flattened view. Array methods stand where numpy's functions could, since on small views the calls are the cost.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,11 +24,11 @@ class Runs(NamedTuple):
     classes: np.ndarray
 
 
-def cut_runs(mask: np.ndarray, known_classes: int) -> tuple[np.ndarray, np.ndarray, Runs]:
-    """The place where each run starts, background runs included; which of them are inside regions; and those runs."""
+def cut_runs(mask: np.ndarray, known_classes: int) -> tuple[np.ndarray, Runs]:
+    """The place where each run starts, background runs included, and the runs inside regions."""
     width = mask.shape[1]
     # On integers this is several times quicker than any(), which casts each pixel to a boolean.
-    occupied = mask.any(axis=1) if mask.dtype.kind in "bf" else np.bitwise_or.reduce(mask, axis=1)
+    occupied: Any = mask.any(axis=1) if mask.dtype.kind in "bf" else np.bitwise_or.reduce(mask, axis=1)
     rows = occupied.nonzero()[0]
     flat = mask.take(rows, axis=0).ravel()
     changes = np.empty(flat.size + 1, bool)
@@ -39,12 +39,10 @@ def cut_runs(mask: np.ndarray, known_classes: int) -> tuple[np.ndarray, np.ndarr
     inside = values.nonzero()[0]
     y, left = np.divmod(edges[:-1], width)
     y = rows[y]
-    places = y * width + left
-    starts = np.concatenate([places, (occupied == 0).nonzero()[0] * width])
+    starts = np.concatenate([y * width + left, (occupied == 0).nonzero()[0] * width])
     starts.sort()
     right = left + edges[1:] - edges[:-1]
-    runs = Runs(y[inside], left[inside], right[inside], class_ids(values[inside], known_classes))
-    return starts, starts.searchsorted(places[inside]), runs
+    return starts, Runs(y[inside], left[inside], right[inside], class_ids(values[inside], known_classes))
 
 
 def class_ids(values: np.ndarray, known_classes: int) -> np.ndarray:
@@ -66,7 +64,7 @@ def class_ids(values: np.ndarray, known_classes: int) -> np.ndarray:
     raise ValueError(f"the mask has {fault}; it must hold either 0 and 255, or class ids up to {limit}")
 
 
-def find_regions(runs: Runs, scores: np.ndarray, width: int) -> tuple[list[int], np.ndarray, np.ndarray]:
+def find_regions(runs: Runs, scores: np.ndarray, width: int) -> tuple[list[Any], np.ndarray, np.ndarray]:
     """The class, box (R x 4) and scores (R x planes) of each 8-connected patch, given the scores planes x runs."""
     roots = _roots(len(runs.y), *_touching(runs, width))
     order = roots.argsort(kind="stable")

@@ -78,7 +78,7 @@ def _points(values: Any) -> np.ndarray:
     try:
         points = as_array(values).astype(float).reshape(-1, 2)
     except (TypeError, ValueError):
-        points = np.empty(0)
+        points = np.empty((0, 2))
     if not points.size or not np.abs(points).max() < _MAX_COORDINATE:
         raise ValueError(f"{_FORM}, but one has the coordinates {values!r:.80}")
     return points

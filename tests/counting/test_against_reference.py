@@ -55,6 +55,16 @@ def test_a_mask_of_noise(density):
     assert sorted(found) == sorted(score for _, score, _ in slow_counts(scores, mask, True))
 
 
+@pytest.mark.parametrize("margin", [0, 2])
+def test_a_large_view_with_few_regions(margin):
+    scores, mask = np.zeros((1, 900, 1100), np.float32), np.zeros((900, 1100), np.uint8)
+    mask[:5, :5] = mask[-5:, -5:] = mask[400:410, 500:505] = 1
+    scores[0, 402, 505:512] = np.linspace(0.9, 0.3, 7)
+    result = count_regions([scores], [mask], margin=margin)
+    assert [row["score"] for row in result["counts"]] == [c[1] for c in slow_counts(scores, mask, True, margin=margin)]
+    assert result["spill"]["false_calls"] == (margin == 2)
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_curves_match_scikit_learn(seed):
     counter = ViewCounter().add_batch(*zip(*random_views(seed, 20)[0], strict=True))

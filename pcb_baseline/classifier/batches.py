@@ -6,9 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from pcb_boards.crop_sets import CropRow
+from pcb_boards.crop_sets import CropRow, cut_crops
+from pcb_boards.crops import CROP_SIZE
 
-from .augmentation import random_crops
+from .augmentation import SURROUNDINGS, SURROUNDINGS_SIZE, random_crops
 from .preprocessing import Preprocessing
 
 Batch = dict[str, torch.Tensor]
@@ -18,23 +19,27 @@ _MOST_REPEATS = 10
 class TrainingCrops(torch.utils.data.Dataset):
     """An epoch shows each defect once, cut afresh. Rare classes come more often, as AP_c weighs all alike."""
 
-    def __init__(
-        self, defects: Sequence[CropRow], surroundings: np.ndarray, classes: Sequence[str], inputs: Preprocessing
-    ) -> None:
-        self._surroundings, self._inputs = surroundings, inputs
+    def __init__(self, rows: Sequence[CropRow], classes: Sequence[str], inputs: Preprocessing) -> None:
+        self.defects = defects = [row for row in rows if row.offset == (0, 0)]
+        self._surroundings = cut_crops(defects, box_scale=SURROUNDINGS, size=SURROUNDINGS_SIZE)
+        self._inputs = inputs
         self._labels = torch.tensor([classes.index(row.label) for row in defects])
         boxes = np.array([row.box for row in defects], np.float32)
-        self._box_sizes = boxes[:, 2:] - boxes[:, :2]
+        self._offsets = max(abs(shift) for row in rows for shift in row.offset) / (boxes[:, 2:] - boxes[:, :2])
         counts = Counter(row.label for row in defects)
         repeats = {label: min(round(max(counts.values()) / count), _MOST_REPEATS) for label, count in counts.items()}
         self._epoch = np.repeat(np.arange(len(defects)), [repeats[row.label] for row in defects])
+
+    def exact_crops(self) -> np.ndarray:
+        rim = (SURROUNDINGS_SIZE - CROP_SIZE) // 2
+        return self._surroundings[:, rim:-rim, rim:-rim]
 
     def __len__(self) -> int:
         return len(self._epoch)
 
     def __getitems__(self, places: list[int]) -> Batch:
         chosen = self._epoch[places]
-        crops = random_crops([self._surroundings[defect] for defect in chosen], self._box_sizes[chosen])
+        crops = random_crops([self._surroundings[defect] for defect in chosen], self._offsets[chosen])
         if self._inputs.size != crops.shape[-1]:
             crops = torch.nn.functional.interpolate(crops, self._inputs.size, mode="bilinear", antialias=True)
         return {"pixel_values": self._inputs.normalize(crops), "labels": self._labels[chosen]}
@@ -43,10 +48,8 @@ class TrainingCrops(torch.utils.data.Dataset):
 class FixedCrops(torch.utils.data.Dataset):
     """A split's crops as they are."""
 
-    def __init__(
-        self, rows: Sequence[CropRow], crops: np.ndarray, classes: Sequence[str], inputs: Preprocessing
-    ) -> None:
-        self._crops, self._inputs = crops, inputs
+    def __init__(self, rows: Sequence[CropRow], classes: Sequence[str], inputs: Preprocessing) -> None:
+        self._crops, self._inputs = cut_crops(rows), inputs
         self._labels = torch.tensor([classes.index(row.label) for row in rows])
 
     def __len__(self) -> int:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from pcb_baseline.scoring.files import split_rows
 from pcb_baseline.scoring.results import describe_data, summarize
 from pcb_baseline.tables import write_csv
 from pcb_boards.crop_sets import CropRow, cut_crops, plan_crops
@@ -83,10 +84,8 @@ def evaluate(
 def score_split(
     model: str | Path, source: Source, config: str, split: str, split_seed: int, box_scale: float = 1.0
 ) -> Scored:
-    plan = plan_crops(source, config, split_seed)
-    rows = [row for name, rows in plan.items() if split in (name, ALL_SPLITS) for row in rows]
-    if not rows:
-        raise ValueError(f"{source.name} has no crops in a split {split!r}; choose from {', '.join([*plan, 'all'])}")
+    splits = list(plan_crops(source, config, split_seed)) if split == ALL_SPLITS else [split]
+    rows = [row for name in splits for row in split_rows(source, config, name, split_seed)]
     classifier = load_classifier(model)
     names = _class_names(classifier, source, model)
     crops = cut_crops(rows)

@@ -39,10 +39,11 @@ def export(model: str | Path, out: str | Path | None = None) -> dict[str, Any]:
         "model_digest": model_digest(folder),
         "record": read_record(folder),
     }
-    graph = _trace(_FromPixels(network, inputs).eval(), inputs.size, model)
-    graph.producer_name = _PRODUCER
-    onnx.helper.set_model_props(graph, {METADATA_KEY: json.dumps(metadata)})
-    data = graph.SerializeToString()
+    example = torch.zeros((2, inputs.size, inputs.size, 3), dtype=torch.uint8)
+    try:
+        data = to_onnx(_FromPixels(network, inputs), example, "pixels", ["logits"], metadata)
+    except RuntimeError as error:
+        raise ValueError(f"{model} cannot be exported: {str(error).splitlines()[0]}") from error
 
     pictures = _trial_pictures()
     ours = onnx_classifier(*open_onnx(data)).probabilities(pictures)
@@ -61,6 +62,27 @@ def export_into(folder: Path) -> None:
         print(f"The model will run in torch: {error}", file=sys.stderr)
 
 
+def to_onnx(
+    network: torch.nn.Module, example: torch.Tensor, input_name: str, output_names: list[str], metadata: dict[str, Any]
+) -> bytes:
+    """A file that `open_onnx` reads, for batches of any size."""
+    file: Any = io.BytesIO()
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            network.eval(),
+            (example,),
+            file,
+            input_names=[input_name],
+            output_names=output_names,
+            dynamic_axes={name: {0: "batch"} for name in (input_name, *output_names)},
+            dynamo=False,  # tracing is much faster than the default exporter, and writes no source paths into the file
+        )
+    graph = onnx.load_from_string(file.getvalue())
+    graph.producer_name = _PRODUCER
+    onnx.helper.set_model_props(graph, {METADATA_KEY: json.dumps(metadata)})
+    return graph.SerializeToString()
+
+
 class _FromPixels(torch.nn.Module):
     """Takes N x size x size x 3 bytes, so that a caller has only to resize."""
 
@@ -70,26 +92,6 @@ class _FromPixels(torch.nn.Module):
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
         return self.network(pixel_values=self.inputs.normalize(pixels.permute(0, 3, 1, 2).float())).logits
-
-
-def _trace(network: torch.nn.Module, size: int, model: str | Path) -> onnx.ModelProto:
-    """Tracing takes a tenth of the default exporter's time, and writes no source paths into the graph."""
-    file: Any = io.BytesIO()
-    example = torch.zeros((2, size, size, 3), dtype=torch.uint8)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            torch.onnx.export(
-                network,
-                (example,),
-                file,
-                input_names=["pixels"],
-                output_names=["logits"],
-                dynamic_axes={"pixels": {0: "crops"}, "logits": {0: "crops"}},
-                dynamo=False,
-            )
-    except RuntimeError as error:
-        raise ValueError(f"{model} cannot be exported: {str(error).splitlines()[0]}") from error
-    return onnx.load_from_string(file.getvalue())
 
 
 def _trial_pictures() -> list[np.ndarray]:

@@ -13,6 +13,7 @@ import pcb_precision
 
 from . import processes
 from .batches import FixedCrops, TrainingCrops
+from .networks import quiet_library
 from .optimizer import MuonAdamW
 from .settings import OWN_MODELS, Settings
 
@@ -23,6 +24,7 @@ _FINE_TUNING_RATE = 3e-4
 _CHECKPOINTS = 10
 
 
+@quiet_library()
 def fit(network: Any, train: TrainingCrops, val: FixedCrops, settings: Settings, checkpoints: Path) -> list[dict]:
     """Train, leave the best checkpoint's weights in `network`, and return one entry for each look at val."""
     is_own = settings.model in OWN_MODELS
@@ -89,6 +91,10 @@ class _Progress(ProgressCallback):
 
     def on_prediction_step(self, *_: Any, **__: Any) -> None:
         pass
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        super().on_step_end(args, state, control)
+        control.should_log |= control.should_evaluate  # the last step is evaluated, so it needs its loss too
 
     def on_log(self, args: Any, state: Any, control: Any, logs: Any = None, **_: Any) -> None:
         if self.training_bar is not None and "eval_average_precision_rate" in logs:

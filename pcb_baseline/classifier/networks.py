@@ -1,6 +1,7 @@
 """The networks that `--model` names."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,18 @@ from .settings import DEFAULT_MODEL, OWN_MODELS
 _WIDTHS = (24, 48, 96)
 
 
+@contextmanager
+def quiet_library() -> Iterator[None]:
+    """Without transformers' bars for each small file that it reads or writes, which would break up ours."""
+    was_on = transformers.logging.is_progress_bar_enabled()
+    transformers.logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        if was_on:
+            transformers.logging.enable_progress_bar()
+
+
 def new_network(model: str, classes: Sequence[str], image_size: int | None) -> tuple[Any, Preprocessing]:
     """A network to train on these classes, and its preprocessing."""
     head: dict[str, Any] = {
@@ -34,6 +47,7 @@ def new_network(model: str, classes: Sequence[str], image_size: int | None) -> t
         network = transformers.ResNetForImageClassification(config)
         if model == DEFAULT_MODEL:
             copy_pretrained_filters(network)
+            network.resnet.embedder.requires_grad_(False)  # good as it is, and training it takes a third of a step
         channels_last = torch.nn.Module.to(network, memory_format=torch.channels_last)  # type: ignore[call-overload]
         return channels_last, Preprocessing(image_size or CROP_SIZE)
 
@@ -81,6 +95,7 @@ def torch_classifier(folder: Path, device: Any = None) -> Classifier:
     return Classifier(network_labels(network), logits, uses_all_cores=True)
 
 
+@quiet_library()
 def _open_network(folder: Path, **changes: Any) -> tuple[Any, set[str]]:
     """The network, and the names of the weights that the folder lacks."""
     try:

@@ -7,17 +7,18 @@ from typing import Any
 
 import torch
 
-_FILTER_RATE = 0.02  # a step's size, as a share of the filters' norm
+_FILTER_RATE = 0.03  # a step's size, as a share of the filters' norm
 _MOMENTUM = 0.9
 _OTHER_RATE = 3e-3
 _NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
-_NEWTON_SCHULZ_STEPS = 5
+_NEWTON_SCHULZ_STEPS = 3
 
 
 class MuonAdamW(torch.optim.AdamW):
     def __init__(self, network: torch.nn.Module) -> None:
-        others = [weight for weight in network.parameters() if weight.ndim != 4]
-        filters = [weight for weight in network.parameters() if weight.ndim == 4]
+        weights = [weight for weight in network.parameters() if weight.requires_grad]
+        others = [weight for weight in weights if weight.ndim != 4]
+        filters = [weight for weight in weights if weight.ndim == 4]
         super().__init__([{"params": others}, {"params": filters, "lr": _FILTER_RATE}], _OTHER_RATE, weight_decay=0.05)
 
     @torch.no_grad()
@@ -35,7 +36,7 @@ class MuonAdamW(torch.optim.AdamW):
 
 
 def orthogonalize(matrix: torch.Tensor) -> torch.Tensor:
-    """The matrix with the same singular vectors and all singular values near 1."""
+    """The matrix with the same singular vectors and its singular values pushed towards 1."""
     if matrix.shape[0] > matrix.shape[1]:
         return orthogonalize(matrix.T).T.contiguous()
     linear, cubic, quintic = _NEWTON_SCHULZ

@@ -11,8 +11,7 @@ from typing import Any
 
 from pcb_baseline.hub.model_card import write_model_card
 from pcb_baseline.scoring.results import describe_data
-from pcb_boards.crop_sets import CropRow, cut_crops, plan_crops
-from pcb_boards.crops import CROP_SIZE
+from pcb_boards.crop_sets import CropRow, plan_crops
 from pcb_boards.outputs import beside
 from pcb_boards.records import Source, SourceOptions, digest_of
 from pcb_boards.sources import open_source
@@ -83,19 +82,16 @@ def train_model(
     """Fill `folder` with a model, all but its card, and return an account of the training."""
     import transformers  # seconds, so not before the arguments have been checked
 
-    from .augmentation import SURROUNDINGS, SURROUNDINGS_SIZE
     from .batches import FixedCrops, TrainingCrops
     from .exporting import export_into
     from .fitting import fit
-    from .networks import new_network
+    from .networks import new_network, quiet_library
     from .pretrained import REPO_ID
 
     transformers.set_seed(settings.seed)
     network, inputs = new_network(settings.model, source.classes, settings.image_size)
-    defects = [row for row in plan["train"] if row.offset == (0, 0)]
-    surroundings = cut_crops(defects, box_scale=SURROUNDINGS, size=SURROUNDINGS_SIZE)
-    train_crops = TrainingCrops(defects, surroundings, source.classes, inputs)
-    val_crops = FixedCrops(plan["val"], cut_crops(plan["val"]), source.classes, inputs)
+    train_crops = TrainingCrops(plan["train"], source.classes, inputs)
+    val_crops = FixedCrops(plan["val"], source.classes, inputs)
 
     start = time.perf_counter()
     history = fit(network, train_crops, val_crops, settings, checkpoints / _run_key(source, settings, network))
@@ -110,16 +106,16 @@ def train_model(
         "history": history,
     }
     if processes.is_first():
-        network.save_pretrained(folder)
+        with quiet_library():
+            network.save_pretrained(folder)
         inputs.processor().save_pretrained(folder)
-        rim = (SURROUNDINGS_SIZE - CROP_SIZE) // 2
         inherited = None if settings.model in OWN_MODELS else read_record(settings.model)
         record = {
             "format_version": 1,
             "training": training,
             "data": describe_data(source, settings.config, "train", settings.split_seed, plan["train"]),
             "photo_marks": (inherited["photo_marks"] if inherited else {})
-            | photo_marks(defects, surroundings[:, rim:-rim, rim:-rim]),
+            | photo_marks(train_crops.defects, train_crops.exact_crops()),
         }
         (folder / RECORD_NAME).write_text(json.dumps(record))
         export_into(folder)

@@ -6,6 +6,7 @@ import numpy as np
 
 _Z = 1.959963984540054
 _TAIL = 0.025
+_RULE_OF_THREE = 0.7  # a gamma weight of this shape is below 3 in all but _TAIL of the draws
 _ROUNDS, _DRAWS_A_ROUND = 16, 250
 
 
@@ -22,15 +23,13 @@ def closed_form_interval(right: list[int], support: list[int]) -> tuple[float, f
 
 
 def photo_interval(right: np.ndarray, support: np.ndarray) -> tuple[float, float]:
-    """The imagined photo is a typical one of the class where it weighs most, and counts half (Jeffreys' prior)."""
-    holds = (support > 0).astype(float)
-    photo = _heaviest(holds.T @ support / holds.sum(axis=0)[:, None], support)
-    return _bootstrap(right, support, photo, worst=0, imagined_weight=0.5)
+    """The imagined photo is a typical one, weighted so that n flawless photos allow about 3 in n to fail."""
+    return _bootstrap(right, support, _typical_photo(support), worst=0, imagined_weight=_RULE_OF_THREE)
 
 
 def paired_interval(gain: np.ndarray, support: np.ndarray) -> tuple[float, float]:
     """The imagined photo repeats the largest disagreement seen. For single crops this is the exact sign test."""
-    photo = _heaviest(np.vstack([np.abs(gain), np.eye(support.shape[1])]), support)
+    photo = _heaviest(np.abs(gain), support) if gain.any() else _typical_photo(support)
     return _bootstrap(gain, support, photo, worst=-1, imagined_weight=1)
 
 
@@ -39,6 +38,12 @@ def _wilson_low(rate: float, size: float) -> float:
     if rate <= 0:
         return 0.0
     return (rate + _Z**2 / (2 * size) - _Z * sqrt((rate * (1 - rate) + _Z**2 / (4 * size)) / size)) / (1 + _Z**2 / size)
+
+
+def _typical_photo(support: np.ndarray) -> np.ndarray:
+    """The mean of the photos that hold a class, for the class where that weighs most."""
+    holds = (support > 0).astype(float)
+    return _heaviest(holds.T @ support / holds.sum(axis=0)[:, None], support)
 
 
 def _heaviest(photos: np.ndarray, support: np.ndarray) -> np.ndarray:

@@ -66,7 +66,8 @@ def _highest(flat: np.ndarray, cuts: np.ndarray, scores: np.ndarray) -> tuple[li
 
 def _is_near(mask: np.ndarray, place: int, distance: int) -> bool:
     y, x = divmod(place, mask.shape[1])
-    return bool(mask[max(y - distance, 0) : y + distance + 1, max(x - distance, 0) : x + distance + 1].any())
+    around = mask[max(y - distance, 0) : y + distance + 1, max(x - distance, 0) : x + distance + 1]
+    return bool(np.count_nonzero(around))
 
 
 def _piece_maxima(flat: np.ndarray, cuts: np.ndarray) -> tuple[np.ndarray, bool]:
@@ -75,7 +76,7 @@ def _piece_maxima(flat: np.ndarray, cuts: np.ndarray) -> tuple[np.ndarray, bool]
         # Floats from 0 up are ordered as their bits are, and the bits of NaN and of negative ones come after infinity.
         # So the usual map needs no second pass for its minimum.
         bits = np.maximum.reduceat(flat.view(f"u{flat.itemsize}"), cuts, axis=1)
-        top = float(bits.max().view(flat.dtype))
+        top = bits.view(flat.dtype).item(bits.argmax())
         if 0 < top < np.inf:
             return bits.view(flat.dtype).astype(float), top <= 1
     scores = np.maximum.reduceat(flat, cuts, axis=1).astype(float)

@@ -116,7 +116,9 @@ def _thresholds(threshold: Any, upper_threshold: Any, views: list[View], names: 
                     f"view {name} has scores outside 0..1, so a threshold must be given: a number, or best"
                 )
         threshold = DEFAULT_THRESHOLD
-    low = finite_number(threshold, 'threshold (unless "best"; a second one goes in upper_threshold)')
+    if isinstance(threshold, list | tuple):
+        raise ValueError("give two thresholds as threshold= and upper_threshold=")
+    low = finite_number(threshold, 'threshold, unless it is "best",')
     high = low if upper_threshold is None else finite_number(upper_threshold, "upper_threshold")
     if high < low:
         raise ValueError(f"upper_threshold ({high:g}) is below threshold ({low:g})")

@@ -1,7 +1,7 @@
 """A mask as runs: stretches of one row that have one class.
 
 Finding regions and margins then costs as much as the regions' outlines, however large the view is. Places are indices
-into the flattened view. Array methods stand where numpy's functions could, since on small views the calls are the cost.
+into the flattened view. On small views numpy's calls are the cost, so the quickest are used: methods, argmax for max.
 """
 
 from typing import Any, NamedTuple
@@ -49,7 +49,7 @@ def class_ids(values: np.ndarray, known_classes: int) -> np.ndarray:
     """A mask's values other than 0, checked and as integers. White on black marks defects without telling classes."""
     if not values.size:
         return values.astype(int)
-    low, top, limit = values.min().item(), values.max().item(), max(known_classes, MAX_CLASS_ID)
+    low, top, limit = values.item(values.argmin()), values.item(values.argmax()), max(known_classes, MAX_CLASS_ID)
     if not low > 0 or (values.dtype.kind == "f" and (values != np.rint(values)).any()):
         raise ValueError("a mask is 0 for background and k for class k, but this has negatives, fractions or NaN")
     if top <= limit:

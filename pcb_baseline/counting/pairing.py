@@ -84,9 +84,7 @@ def pair_up(
         unpaired += [f"{labels[index].file}: a label with no score map" for index in sorted(unscored)]
 
     if unpaired and not (skip_unpaired and pairs):
-        listed = unpaired[:_MOST_LISTED] + [f"and {len(unpaired) - _MOST_LISTED:,} more"] * (
-            len(unpaired) > _MOST_LISTED
-        )
+        listed = unpaired if len(unpaired) <= _MOST_LISTED else [*unpaired[:_MOST_LISTED], "..."]
         advice = "files pair by relative path and stem; --skip-unpaired goes on without these"
         raise ValueError("\n  ".join([f"{len(unpaired):,} unpaired ({advice}):", *listed]))
     if unpaired:
@@ -130,9 +128,12 @@ def _read_list(file: str | Path | None, entries: Sequence[Sequence[str]], unpair
         return set()
     with located(str(file)):
         lines = read_lines(StoredFile(str(file), str(Path(file).expanduser())))
+        # A spreadsheet adds quotes and empty cells.
+        names = [(number, name) for number, line in lines if (name := posix(line.strip('",; \t')))]
+        if not names:
+            raise ValueError("it lists no view")
     index, named = _Index(entries), set[int]()
-    for number, line in lines:
-        name = posix(line.strip('",; \t'))  # a spreadsheet adds quotes and empty cells
+    for number, name in names:
         path = without_suffix(name) if is_image(name) or name.lower().endswith(".npy") else name
         # MVTec's train/good/000.png is not the good/000 of its test folder.
         found = index.find(path, longer_if_unique=True)
@@ -143,16 +144,19 @@ def _read_list(file: str | Path | None, entries: Sequence[Sequence[str]], unpair
             folder = f"/{name.strip('/').casefold()}/"
             found = {position for position, paths in enumerate(entries) if folder in f"/{paths[0].casefold()}"}
         if not found:
-            unpaired.append(f"{file}, line {number}: {name} is no view")
+            unpaired.append(f"{file}, line {number}: {name} is no view or folder (a line holds one name and no more)")
         named |= found
     return named
 
 
 def _whole_split(labelled: Labelled, scored: set[str]) -> str | None:
     """The split of the source whose photos are exactly those scored, as `inspect --source` leaves them."""
-    if source := labelled.source:
-        for config in available_configs(source):
-            for split, samples in split_samples(source, config).items():
-                if scored and scored == {sample.name for sample in samples}:
-                    return f"the {split} split of the config {config}"
+    if not (scored and (source := labelled.source)):
+        return None
+    for config in available_configs(source):
+        for split, samples in split_samples(source, config).items():
+            if scored == {sample.name for sample in samples}:
+                return f"the {split} split of the config {config}"
+            if scored == {sample.name for sample in samples if sample.template}:
+                return f"the photos with a template in the {split} split of the config {config}"
     return None

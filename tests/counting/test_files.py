@@ -186,6 +186,7 @@ BLURRED = cv2.GaussianBlur(np.kron(MASK * 255, np.ones((8, 8), np.uint8)), (9, 9
         ({**PAIR, "m/a.png": np.dstack([MASK * 0, MASK, MASK])}, "a.png: it is in colour"),
         ({**PAIR, "m/a.png": np.dstack([MASK * 0] * 3 + [MASK * 255])}, "a.png: it is drawn in its transparency"),
         ({"s/a.npy": SCORES, "m/a.xml": "<annotation>"}, "a.xml: not valid XML"),
+        ({**PAIR, "trained": "\n"}, "trained: it lists no view"),
         ({**PAIR, "trained": "a\nb"}, "trained, line 2: b is no view"),
         ({"s/good/0.npy": SCORES, "s/x/0.npy": SCORES, "m/x/0.png": MASK, "trained": "0"}, "fits several views"),
         ({"s/good/0.npy": SCORES, "s/x/0.npy": SCORES, "m/x/0.png": MASK, "trained": "train/good/0"}, "is no view"),

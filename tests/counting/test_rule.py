@@ -190,6 +190,7 @@ def test_scores_are_never_rescaled():
         ([BLANK], [[{"bbox": [0, 0, 1, 1], "category": 0}]], {}, "'bbox', 'category'"),
         ([BLANK], [[{"box": [0, 0, 1]}]], {}, "a drawn shape is"),
         ([BLANK], [[]], {"margin": 1.5}, "whole number"),
+        ([BLANK], [[]], {"threshold": (0.3, 0.7)}, "upper_threshold="),
         ([BLANK], [[]], {"threshold": np.nan}, "finite number"),
         ([BLANK], [[]], {"threshold": 0.6, "upper_threshold": 0.4}, "is below"),
         ([BLANK], [[]], {"threshold": "best"}, "no count is actually bad"),

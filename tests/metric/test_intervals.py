@@ -42,7 +42,7 @@ def test_closed_form_covers(support, rates):
 
 # Errors strike single defects (two crops), or whole photos. At 0.005 most samples of the second kind score 100 %.
 @pytest.mark.parametrize("crops_at_once", [2, 8])
-@pytest.mark.parametrize("error_rate", [0.1, 0.03, 0.005])
+@pytest.mark.parametrize("error_rate", [0.1, 0.02, 0.005])
 def test_photo_interval_covers(error_rate, crops_at_once):
     random = np.random.default_rng(0)
     actual, photos = layout([22] * 6, 8)
@@ -92,7 +92,7 @@ def test_for_single_crops_compare_agrees_with_the_sign_test(only_a_right, only_b
 
 
 @pytest.mark.parametrize("crops_at_once", [2, 8])
-@pytest.mark.parametrize("error_rates", [(0.02, 0.02), (0.01, 0.05), (0, 0.03)])
+@pytest.mark.parametrize("error_rates", [(0.02, 0.02), (0.01, 0.05), (0, 0.03), (0, 0.005)])
 def test_paired_interval_covers(error_rates, crops_at_once):
     random = np.random.default_rng(0)
     actual, photos = layout([22] * 6, 8)

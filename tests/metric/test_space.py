@@ -8,6 +8,8 @@ from huggingface_hub import SpaceCard
 
 from pcb_precision import PATH
 
+pytestmark = pytest.mark.filterwarnings("ignore:::gradio.queueing")
+
 
 def test_the_card_describes_a_space():
     settings = SpaceCard.load(Path(PATH, "README.md")).data

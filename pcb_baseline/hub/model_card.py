@@ -120,7 +120,7 @@ def _bullets(lines: Iterable[str]) -> str:
 
 def _command(command: str) -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", command))])  # a name cannot close it
-    return f"\nTo train and score it again (put your own folders for the words in capitals):\n\n{fence}bash\n{command}\n{fence}\n"
+    return f"\nTo train and score it again (capitals stand for folders):\n\n{fence}bash\n{command}\n{fence}\n"
 
 
 def _base_model(results: dict[str, Any]) -> str:

@@ -55,7 +55,7 @@ def _write_comparison(path: str | Path, results: dict[str, Any], tables: list[Ta
     a, b = map(_is_right, tables)
     outcomes = {"only-a": a & ~b, "only-b": b & ~a, "both": a & b, "neither": ~a & ~b}
     groups = {name: np.flatnonzero(outcomes[name])[:MAX_GALLERY_CROPS].tolist() for name in ("only-a", "only-b")}
-    crops = {}
+    crops: dict[int, dict[str, Any]] = {}
     for group, loser in zip(groups.values(), reversed(tables), strict=True):
         crops |= _crop_cards(loser, group, _confidences(loser), cut)
     counts = {name: int(rows.sum()) for name, rows in outcomes.items()}

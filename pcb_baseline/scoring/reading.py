@@ -197,7 +197,8 @@ def _records_of(document: dict[str, Any], wanted: Wanted) -> list[dict[str, Any]
     names = list(columns)
     rows: dict[Any, dict[str, Any]] = {}
     for name in (names[place] for place in find_columns(names, wanted).values()):
-        for key, cell in columns[name].items() if isinstance(columns[name], dict) else enumerate(columns[name]):
+        cells = columns[name]
+        for key, cell in cells.items() if isinstance(cells, dict) else enumerate(cells):
             rows.setdefault(key, {})[name] = cell
     return list(rows.values())
 

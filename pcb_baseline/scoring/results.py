@@ -76,7 +76,7 @@ def _by_design(table: Table, labels: Sequence[Any]) -> dict[str, Any]:
         return {}
     # A small design may have only predictions that are no class. That is a score of 0, not a foreign vocabulary.
     known = {*labels, *table["label"].values}
-    needed = {name: table[name] for name in ("label", "photo") if name in table}
+    needed: Table = {name: table[name] for name in ("label", "photo") if name in table}
     needed["prediction"] = table["prediction"].map(lambda name: name if name in known else "unknown")
     return {
         design: _scores(take_rows(needed, np.flatnonzero(table["board"].equals(design))), labels) for design in designs

@@ -21,6 +21,7 @@ from pcb_boards.splits import CONFIGS, check_config
 __all__ = ["PcbDefects", "build", "load"]
 
 _PHOTOS_A_SHARD = 16
+_SOURCE_OPTIONS = {option.name for option in fields(SourceOptions)}
 
 
 class PcbDefects(datasets.ArrowBasedBuilder):
@@ -30,15 +31,11 @@ class PcbDefects(datasets.ArrowBasedBuilder):
     DEFAULT_CONFIG_NAME = "paper"
 
     def __init__(
-        self, source: str | Path | Source | None = None, split_seed: int = 0, box_scale: float = 1.0, **kwargs: Any
+        self, source: str | Path | Source = "hripcb", split_seed: int = 0, box_scale: float = 1.0, **kwargs: Any
     ) -> None:
         check_box_scale(box_scale)
-        options = SourceOptions(
-            **{key.name: kwargs.pop(key.name) for key in fields(SourceOptions) if key.name in kwargs}
-        )
-        if source is None:
-            source = kwargs.get("data_dir") or "hripcb"
-        self.source = open_source(source, options)
+        options = SourceOptions(**{name: kwargs.pop(name) for name in _SOURCE_OPTIONS & kwargs.keys()})
+        self.source = open_source(kwargs.get("data_dir") or source, options)
         self.split_seed, self.box_scale = split_seed, box_scale
         code = Path(__file__).read_bytes(), datasets.__version__  # 3.6 cannot read what later releases cache
         kwargs["hash"] = cache_key(self.source, split_seed, float(box_scale), code)

@@ -41,4 +41,6 @@ def run_job(job: str, source: Path, scratch: Path) -> Cost:
     """Run a job in a process of its own, whose caches are all in `scratch`."""
     caches = {"HF_HOME": str(scratch / "hf"), "XDG_CACHE_HOME": str(scratch / "cache")}
     command = [sys.executable, "-m", "benchmarks._build_jobs", job, str(source), str(scratch / "out")]
-    return Cost(*json.loads(subprocess.run(command, env=os.environ | caches, check=True, capture_output=True).stdout))
+    return Cost(
+        *json.loads(subprocess.run(command, env=os.environ | caches, check=True, stdout=subprocess.PIPE).stdout)
+    )

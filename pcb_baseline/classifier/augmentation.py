@@ -14,9 +14,10 @@ from pcb_boards.crops import CROP_SIZE
 SURROUNDINGS = 2.25  # box widths that are kept around each defect
 SURROUNDINGS_SIZE = round(SURROUNDINGS * CROP_SIZE)
 
-_ZOOM = (0.65, 1.65)
+_ZOOM = (0.65, 1.55)
 _STRETCH = 0.15
-_SHIFT, _MOST_SHIFT = 0.1, 0.5  # in boxes; at most, the defect's centre stays in the crop
+_SHIFT, _MOST_SHIFT = 0.07, 0.5  # in boxes; at most, the defect's centre stays in the crop
+_PAST_OFFSETS = 1.5  # crops that cut their defect are the hard ones, so they should not be rare
 _TILTED_SHARE = 0.5
 _POOR_SHARE, _BLUR, _NOISE = 0.15, 1.5, 6  # as from a worse camera; in pixels and grey levels
 _CONTRAST, _GAIN, _CHANNEL_GAIN, _CHANNEL_MIX, _LEVEL = 0.4, 0.3, 0.1, 0.3, 0.03
@@ -48,7 +49,7 @@ def _placements(offsets: np.ndarray) -> np.ndarray:
     quarters = torch.randint(4, (count,)) + (torch.rand(count) < _TILTED_SHARE) * _spread(0.5, count)
     cos, sin, mirror = (quarters * math.pi / 2).cos(), (quarters * math.pi / 2).sin(), _spread(1, count).sign()
     linear = scale[:, :, None] * torch.stack([cos * mirror, -sin, sin * mirror, cos], 1).view(count, 2, 2)
-    reach = (torch.from_numpy(offsets) + _SHIFT).clamp(max=_MOST_SHIFT)
+    reach = (_PAST_OFFSETS * torch.from_numpy(offsets) + _SHIFT).clamp(max=_MOST_SHIFT)
     centre = (SURROUNDINGS_SIZE - 1) / 2 + CROP_SIZE * reach * _spread(1, count, 2)
     corner = centre - linear.sum(2) * (CROP_SIZE - 1) / 2
     return torch.cat([linear, corner[:, :, None]], 2).numpy()

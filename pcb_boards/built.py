@@ -36,7 +36,8 @@ def fetch_dataset(repo_id: str) -> Path:
     from huggingface_hub import snapshot_download
 
     try:
-        ours = [INDEX, "boards/*.parquet", "templates/*.parquet"]
+        # Every repo has a .gitattributes, which spares a warning that nothing matched.
+        ours = [INDEX, "boards/*.parquet", "templates/*.parquet", ".gitattributes"]
         folder = Path(snapshot_download(repo_id, repo_type="dataset", allow_patterns=ours))
         return folder if is_built(folder) else Path(snapshot_download(repo_id, repo_type="dataset"))
     except Exception as error:  # the Hub client's errors, and its HTTP library's, share no narrower base

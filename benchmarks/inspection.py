@@ -1,4 +1,4 @@
-"""Whole-board inspection: defects found, false calls, classes, DeepPCB's F-score, and speed beside the paper's recipe."""
+"""Whole-board inspection: finds, false calls, classes, DeepPCB's F-score, and speed beside the paper's recipe."""
 
 import tempfile
 from collections.abc import Callable

@@ -36,7 +36,7 @@ def compare(full_photo: np.ndarray, template: Template) -> Comparison:
     photo, expected = warp.pull(small, outside=template.pixels), template.pixels
     if not template.two_tone:
         _check_uncovered(photo, template)
-    if not (template.two_tone and is_two_tone(small)):
+    if not (template.two_tone and is_two_tone(photo)):
         photo, expected = match_light(photo, template)
     photo, expected, softness = _match_sharpness(photo, expected, template)
 

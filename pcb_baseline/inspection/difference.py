@@ -11,17 +11,19 @@ _SMOOTHING = 1.0  # pixels: differences are averaged over about the smallest def
 _NOISE_MARGIN = 6.5  # standard deviations: a million pixels of noise stay below it
 _MOST_NOISE = 2.5  # times the template's own threshold
 _COLOUR_THRESHOLD = 1.2  # times that for brightness: cameras and JPEG keep colour less well
+_RAGGEDNESS = 0.8  # pixels of blur that a sharp scan's ragged edges pass for
 _STRONG_EDGE = 60  # grey levels
 _MOST_EDGE_SHARE = 0.12
 
 
 def strength_map(photo: np.ndarray, expected: np.ndarray, template: Template, softness: float) -> np.ndarray:
     """float32, in thresholds: above 1 is more than this capture's noise explains."""
-    if template.two_tone:
-        return _two_tone_excess(grey(photo), grey(expected)) * np.float32(1 / template.threshold)
-    # Blur flattens a small defect, so the threshold follows it down as far as the noise allows.
-    least = template.threshold / (1 + 0.1 * softness**2)
     ours, theirs = grey(photo), grey(expected)
+    # Blur flattens a small defect, so the threshold follows it down as far as the noise allows.
+    if template.two_tone:
+        flattening = 1 + 0.25 * max(0, softness**2 - _RAGGEDNESS**2)
+        return _two_tone_excess(ours, theirs) * np.float32(flattening / template.threshold)
+    least = template.threshold / (1 + 0.1 * softness**2)
     noise = _NOISE_MARGIN * _noise(ours, theirs, template.plain_places)
     if noise > _MOST_NOISE * template.threshold:
         raise NotInspected("the photo is too noisy to show a small defect")

@@ -13,7 +13,7 @@ from pcb_boards.crops import crop, pixel_box
 from pcb_precision import canonical_name
 
 from .comparison import Comparison, compare
-from .geometry import corners, move_box, size_of, times, whole_pixels, window
+from .geometry import Box, corners, grow, move_box, size_of, times, whole_pixels, window
 from .second_look import SecondLook, load_second_look
 from .spots import CORE, Spot, find_spots, join
 from .template import Template
@@ -54,7 +54,8 @@ class Inspector:
             comparison = replace(comparison, strength=comparison.strength / self.allowance)
         look = self.model.second_look
         look = look if look and look.knows(self.template) else None
-        spots = find_spots(comparison.strength, (look.faintest if look else 1) / self.sensitivity, self.template.margin)
+        faintest = look.faintest(self.template) if look else 1
+        spots = find_spots(comparison.strength, faintest / self.sensitivity, self.template.margin)
         if look:
             spots = look.review(comparison, spots)
         return Findings(comparison, spots, join([spot for spot in spots if spot.evidence * self.sensitivity > 1]))
@@ -63,9 +64,13 @@ class Inspector:
         """Each defect's box in the photo's own pixels, its class, and how sure both are."""
         if not findings.defects:
             return []
-        crops = [self._upright_crop(photo, findings.comparison, spot) for spot in findings.defects]
+        # Two views of each defect, in its fitted box and in a plain one, so that one odd box does not decide.
+        boxes = [box for spot in findings.defects for box in (spot.box, grow(spot.core, self.template.margin))]
+        distinct = list(dict.fromkeys(boxes))
+        crops = [self._upright_crop(photo, findings.comparison, box) for box in distinct]
+        views = self.model.classifier.probabilities(crops)[list(map(distinct.index, boxes))]
         described = []
-        for spot, chances in zip(findings.defects, self.model.classifier.probabilities(crops), strict=True):
+        for spot, chances in zip(findings.defects, np.sqrt(views[::2] * views[1::2]), strict=True):
             label, confidence = _best_class(self.model.classifier.labels, chances, spot.classes)
             box = times(move_box(spot.box, findings.comparison.warp), 2**self.template.halvings)
             described.append(
@@ -93,10 +98,10 @@ class Inspector:
         small = findings.comparison.warp.push(scores, (-(-size[0] // factor), -(-size[1] // factor)))
         return cv2.resize(small, None, fx=factor, fy=factor, interpolation=cv2.INTER_NEAREST)[: size[1], : size[0]]
 
-    def _upright_crop(self, photo: np.ndarray, comparison: Comparison, spot: Spot) -> np.ndarray:
-        """The spot at the photo's full resolution, turned as the template lies."""
+    def _upright_crop(self, photo: np.ndarray, comparison: Comparison, box: Box) -> np.ndarray:
+        """A box of the template at the photo's full resolution, turned as the template lies."""
         factor = 2**self.template.halvings
-        x0, y0, x1, y1 = pixel_box(times(spot.box, factor))
+        x0, y0, x1, y1 = pixel_box(times(box, factor))
         cut = 0, 0, x1 - x0, y1 - y0
         in_photo = (comparison.warp(corners((x0, y0, x1, y1)) / factor - 0.5) + 0.5) * factor
         matrix = cv2.getPerspectiveTransform(

@@ -1,19 +1,15 @@
 """The second look's network and its training."""
 
-import io
-import json
 import math
-import warnings
 from typing import Any
 
 import numpy as np
-import onnx
 import torch
 from torch import nn
 from torch.nn import functional
 from tqdm import trange
 
-from pcb_baseline.classifier.loading import METADATA_KEY
+from pcb_baseline.classifier.exporting import to_onnx
 
 from .second_look import PATCH_SIZE
 
@@ -41,10 +37,9 @@ class Network(nn.Module):
 
     def forward(self, patches: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         photo, template = patches[:, :3], patches[:, 3:]
-        # The template about its own mean, and the difference: neither depends on how bright the board is.
-        structure = template - template.mean(dim=(2, 3), keepdim=True)
-        inputs = torch.cat([structure, photo - template, template.mean(1, keepdim=True) / 4 - 32], dim=1)
-        inputs = torch.cat([inputs, (photo - template).abs().mean(1, keepdim=True)], dim=1) / 32
+        difference, brightness = photo - template, template.mean(1, keepdim=True) / 4 - 32
+        pattern = template - template.mean(dim=(2, 3), keepdim=True)
+        inputs = torch.cat([pattern, difference, brightness, difference.abs().mean(1, keepdim=True)], dim=1) / 32
         features = self.body(inputs / (1 + inputs.abs() / 2))  # so that glare cannot drown a faint track
         return self.classes(features).log_softmax(1), self.box(features) / 4
 
@@ -73,16 +68,8 @@ def fit(patches: np.ndarray, labels: np.ndarray, boxes: np.ndarray, classes: int
     return network.cpu().eval()
 
 
-def to_onnx(network: Network, stored: dict[str, Any]) -> bytes:
-    file: Any = io.BytesIO()
-    example = torch.zeros(2, 6, PATCH_SIZE, PATCH_SIZE)
-    with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(
-            network, (example,), file, input_names=["patches"], dynamic_axes={"patches": [0]}, dynamo=False
-        )
-    graph = onnx.load_from_string(file.getvalue())
-    onnx.helper.set_model_props(graph, {METADATA_KEY: json.dumps(stored)})
-    return graph.SerializeToString()
+def exported(network: Network, stored: dict[str, Any]) -> bytes:
+    return to_onnx(network, torch.zeros(2, 6, PATCH_SIZE, PATCH_SIZE), "patches", ["classes", "boxes"], stored)
 
 
 def _move(patches: torch.Tensor, boxes: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
@@ -107,8 +94,7 @@ def _recapture(patches: torch.Tensor) -> torch.Tensor:
         0.3 * _either_way(count, 1, 1, 1, device=device) + 0.1 * _either_way(count, 3, 1, 1, device=device)
     )
     patches = patches * gain.repeat(1, 2, 1, 1)
-    soft = functional.avg_pool2d(patches[::4], 3, 1, 1, count_include_pad=False)
-    patches[::4] = soft
+    patches[::4] = functional.avg_pool2d(patches[::4], 3, 1, 1, count_include_pad=False)
     noise = torch.randn(3, PATCH_SIZE, PATCH_SIZE, device=device)
     patches[:, :3] += noise * 4 * torch.rand(count, 1, 1, 1, device=device) ** 2
     return patches

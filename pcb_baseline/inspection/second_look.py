@@ -21,6 +21,7 @@ FILE_NAME = "second_look.onnx"
 FORMAT_VERSION = 1
 PATCH_SIZE = 48
 _FAMILIAR_WITHIN = 40  # grey levels, in each channel of a template's two tones
+_FAINTEST = 0.5
 _LARGEST_LOOKED_AT = 4  # times the usual window: a spot beyond that is unlike any that the network has seen
 
 
@@ -30,12 +31,13 @@ class SecondLook:
     labels: list[str]  # the network's first class, before these, is "no defect"
     window: float  # the side of a patch, in working pixels, unless a spot needs more
     reach: float  # the strongest difference that it may dismiss: it saw none stronger that was not a defect
+    say: float  # the weight of its class beside the classifier's, from 0 to 1
     tones: list[Any]  # of the templates that it was trained with
 
-    @property
-    def faintest(self) -> float:
-        """The faintest spot to bring to it, in thresholds. Once it can tell false calls apart, it may look deeper."""
-        return 0.5 if self.reach else 1.0
+    def faintest(self, template: Template) -> float:
+        """The faintest spot to bring to it, in thresholds. A scan's threshold is set by ragged edges, not by noise, so
+        a look that can tell them from scratches may go below it."""
+        return _FAINTEST if self.reach and template.two_tone else 1.0
 
     def knows(self, template: Template) -> bool:
         """Whether it was trained on pictures of this kind. On any other it has no say."""
@@ -62,9 +64,9 @@ class SecondLook:
         good, defect = float(chances[0]), float(chances[1:].sum())
         evidence = spot.evidence
         if spot.strength <= self.reach:
-            evidence = min((defect / good) ** 0.25, evidence / self.faintest)
+            evidence = min((defect / good) ** 0.25, evidence / _FAINTEST)
         fitted = union(frame.box(box), (*spot.peak, spot.peak[0] + 1, spot.peak[1] + 1))
-        classes = dict(zip(self.labels, (chances[1:] / defect).tolist(), strict=True))
+        classes = dict(zip(self.labels, ((chances[1:] / defect) ** self.say).tolist(), strict=True))
         return replace(spot, box=fitted, evidence=evidence, classes=classes)
 
 
@@ -103,4 +105,4 @@ def load_second_look(model: str | Path) -> SecondLook | None:
     session, stored = open_onnx(folder / FILE_NAME)
     if stored["format_version"] > FORMAT_VERSION:
         raise ValueError(f"{folder / FILE_NAME} was written by a later pcb-defects; upgrade to use it")
-    return SecondLook(session, stored["labels"], stored["window"], stored["reach"], stored["tones"])
+    return SecondLook(session, *(stored[key] for key in ("labels", "window", "reach", "say", "tones")))

@@ -10,7 +10,9 @@ from .geometry import Box, area, grow, holds, middle, square, touch, union
 
 CORE = 0.4  # a spot reaches as far as the difference stays above this share of its peak
 _GAP = 9  # working pixels: spots nearer than this are one defect
-_MOST_SPOTS = 2000
+_MOST_SPOTS = 20_000
+_MOST_JOINED = 1000
+_ALL_OVER = "the photo differs from the template all over: it is the wrong template, or taken in another way"
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ class Spot:
     strength: float  # of the difference, in thresholds
     box: Box  # as a person would draw it
     evidence: float  # that it is a defect: above 1 it is called one
-    classes: dict[str, float] | None = None  # the second look's probabilities
+    classes: dict[str, float] | None = None  # the second look's weight for each
 
     @property
     def label(self) -> str | None:
@@ -43,7 +45,7 @@ def find_spots(strength: np.ndarray, least: float, margin: float) -> list[Spot]:
         if taken[y + 1, x + 1]:
             continue
         if len(spots) == _MOST_SPOTS:
-            raise NotInspected(f"the photo differs from the template in more than {_MOST_SPOTS:,} places")
+            raise NotInspected(_ALL_OVER)
         peak = float(strength[y, x])
         *_, (left, top, width, height) = cv2.floodFill(strength, taken, (x, y), 0, (1 - CORE) * peak, peak, flags)
         core = left, top, left + width, top + height
@@ -53,6 +55,8 @@ def find_spots(strength: np.ndarray, least: float, margin: float) -> list[Spot]:
 
 def join(spots: list[Spot]) -> list[Spot]:
     """One spot a defect, surest first."""
+    if len(spots) > _MOST_JOINED:
+        raise NotInspected(_ALL_OVER)
     joined: list[Spot] = []
     for spot in sorted(spots, key=lambda spot: (-spot.evidence, -area(spot.core))):
         index = next((index for index, surer in enumerate(joined) if _is_part(spot, surer)), None)

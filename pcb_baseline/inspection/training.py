@@ -21,14 +21,16 @@ from .spots import CORE, Spot, find_spots
 from .template import TemplateCache, working_halvings
 
 _STORED_SIZE = 60  # a patch with room to shift and zoom it
+_WINDOW = 1.3  # times the side of a usual box
 _FAINTEST = 0.4  # in thresholds: a raised sensitivity brings such spots to the second look
-_MOST_GOOD_SPOTS = 12  # of one photo, the strongest
+_MOST_GOOD_SPOTS = 8  # of one photo, the strongest
 _MOST_PHOTOS = 2000
 _MOST_PIXELS = 2e9
 _FEWEST_DEFECTS = 20
 _FEWEST_FALSE_CALLS = 20  # fewer teach nothing about what may be dismissed
+_DEFECTS_FOR_FULL_SAY = 5000  # with fewer, it names classes less well than the classifier, above all on new designs
 _EPOCHS = 30
-_MOST_SEEN = 280_000
+_MOST_SEEN = 240_000
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ def train_inspector(
     sides = [longer_side(shape.box) / 2 ** working_halvings(s.size) for s in samples for shape in s.shapes]
     if len(sides) < _FEWEST_DEFECTS:
         return None
-    window = 1.4 * float(np.median(sides))
+    window = _WINDOW * float(np.median(sides))
     found = list(map_photos(partial(_examples, TemplateCache(), window), samples, "Comparing with templates"))
     examples = [example for photo, _ in found for example in photo]
     defects = sum(example.label is not None for example in examples)
@@ -59,15 +61,17 @@ def train_inspector(
 
     labels = [name for name in source.classes if any(example.label == name for example in examples)]
     reach = _reach(examples, len(samples))
+    others = len(examples) - defects
     if not reach:  # it will dismiss nothing, so faint spots would only use up its training time
         examples = [example for example in examples if example.label]
     tones = np.unique(np.round([tones / 8 for _, tones in found if tones is not None]) * 8, axis=0).tolist()
-    stored = {"format_version": FORMAT_VERSION, "labels": labels, "window": window, "reach": reach, "tones": tones}
-    _fit_and_save(examples, stored, seed, Path(model_dir) / FILE_NAME)
+    say = min(1.0, defects / _DEFECTS_FOR_FULL_SAY) ** 2
+    stored = {"labels": labels, "window": window, "reach": reach, "say": say, "tones": tones}
+    _fit_and_save(examples, stored | {"format_version": FORMAT_VERSION}, seed, Path(model_dir) / FILE_NAME)
     return {
         "photos": len(samples) - left_out,
         "defect_spots": defects,
-        "other_spots": len(examples) - defects,
+        "other_spots": others,
         "reach": reach,
         "seconds": time.perf_counter() - start,
     }
@@ -114,15 +118,19 @@ def _example(comparison: Comparison, window: float, spot: Spot, label: str | Non
 
 
 def _reach(examples: list[Example], photos: int) -> float:
-    """How strong the false calls of plain comparison get. 0 if they are too rare to learn from."""
-    false_calls = [example.strength for example in examples if example.label is None and example.strength > 1]
-    if len(false_calls) < max(_FEWEST_FALSE_CALLS, photos / 10):
+    """The strongest difference that the second look may dismiss: most false calls are fainter, most defects stronger.
+
+    0 unless harmless differences are commonplace. A few strong ones are defects that the annotators missed.
+    """
+    harmless = np.array([example.strength for example in examples if example.label is None])
+    if np.sum(harmless > 1) < _FEWEST_FALSE_CALLS or np.sum(harmless > 0.5) < photos:
         return 0.0
-    return float(np.percentile(false_calls, 90))
+    defects = [example.strength for example in examples if example.label]
+    return float(min(np.percentile(harmless[harmless > 1], 90), np.percentile(defects, 25)))
 
 
 def _fit_and_save(examples: list[Example], stored: dict[str, Any], seed: int, file: Path) -> None:
-    from .network import fit, to_onnx
+    from .network import exported, fit
 
     ids = {name: index for index, name in enumerate([None, *stored["labels"]])}
     network = fit(
@@ -133,4 +141,4 @@ def _fit_and_save(examples: list[Example], stored: dict[str, Any], seed: int, fi
         min(_EPOCHS * len(examples), _MOST_SEEN),
         seed,
     )
-    file.write_bytes(to_onnx(network, stored))
+    file.write_bytes(exported(network, stored))

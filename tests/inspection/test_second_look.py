@@ -1,0 +1,113 @@
+import shutil
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+from support.boards import bad, defects_in, golden, good, inspector, inspector_of, levels, painted, sample, small_source
+
+import pcb_baseline
+from pcb_baseline.inspection import network, training
+from pcb_baseline.inspection.second_look import FILE_NAME, SecondLook, load_second_look
+from pcb_precision import CLASSES
+from pcb_precision.detection import detection_scores
+
+
+def look_that_answers(answer, **fields):
+    """A second look whose network gives one answer to everything: 0 is "no defect"."""
+
+    def run(_, inputs):
+        count = len(inputs["patches"])
+        return np.tile(np.log(np.eye(7)[answer] + 0.001), (count, 1)), np.tile((-0.5, -0.5, 0.5, 0.5), (count, 1))
+
+    usual = {"window": 60, "reach": 3, "say": 1, "tones": [inspector().template.tones]}
+    return SecondLook(SimpleNamespace(run=run), list(CLASSES), **usual | fields)
+
+
+def faintly_marked():
+    return painted(good(), (300, 20, 308, 28), levels(good()[20:28, 300:308] + 12.0))
+
+
+@pytest.mark.parametrize(
+    ("fields", "calls"),
+    [({}, 0), ({"reach": 0}, 1), ({"tones": [[(0, 0, 0), (255, 255, 255)]]}, 1)],
+    ids=["trained for it", "never saw a false call", "trained on another kind of board"],
+)
+def test_it_dismisses_only_what_it_has_learned_to(fields, calls):
+    assert len(defects_in(faintly_marked(), inspector_of(golden(), look_that_answers(0, **fields)))) == calls
+
+
+def test_it_cannot_dismiss_a_difference_stronger_than_any_harmless_one():
+    assert len(defects_in(bad(), inspector_of(golden(), look_that_answers(0)))) == len(sample().shapes)
+
+
+def test_a_dismissed_spot_is_below_half_in_the_score_map():
+    by = inspector_of(golden(), look_that_answers(0))
+    assert by.score_map(by.find(faintly_marked()), by.template.size).max() <= 127
+
+
+def test_it_gives_the_box_and_shares_in_the_class():
+    (defect,) = defects_in(faintly_marked(), inspector_of(golden(), look_that_answers(4)))
+    assert (defect["label"], defect["box"][0], defect["box"][2]) == (CLASSES[3], 274, 334)
+
+
+def spots(label, strength, count):
+    return [training.Example(None, label, None, strength)] * count
+
+
+@pytest.mark.parametrize(
+    ("harmless", "reach"),
+    [
+        (spots(None, 0.7, 300) + spots(None, 1.4, 50), 1.4),
+        (spots(None, 0.7, 300) + spots(None, 9, 50), 5),
+        (spots(None, 0.7, 300), 0),
+        (spots(None, 9, 30), 0),
+    ],
+    ids=["ragged edges", "never above most defects", "no false calls", "defects that nobody labelled"],
+)
+def test_its_reach(harmless, reach):
+    assert training._reach(harmless + spots("short", 5, 400), photos=100) == pytest.approx(reach)
+
+
+def test_training_moves_each_box_with_its_patch():
+    torch.manual_seed(0)
+    patches = torch.zeros(32, 6, 60, 60)
+    patches[..., 20:28, 26:44] = 1
+    moved, boxes = network._move(patches, (torch.tensor([[26.0, 20, 44, 28]] * 32) - 30) / 48)
+    for patch, box in zip(moved, boxes * 48 + 24, strict=True):
+        rows, columns = np.nonzero(patch[0].numpy() > 0.5)
+        assert box.tolist() == pytest.approx([columns.min(), rows.min(), columns.max() + 1, rows.max() + 1], abs=0.8)
+
+
+def test_trained_boxes_follow_the_annotators_habit(tmp_path, model):
+    def tight(shape):
+        rows, columns = np.nonzero(shape.mask)
+        edges = columns.min() - 4, rows.min() - 4, columns.max() + 5, rows.max() + 5
+        return replace(shape, box=tuple(np.add(edges, shape.box[:2] * 2).tolist()))
+
+    samples = [replace(each, shapes=tuple(map(tight, each.shapes))) for each in small_source().samples]
+    held_out = samples.pop(1)
+    shutil.copy(model / "config.json", tmp_path)
+    assert training.train_inspector(small_source(), {"train": samples}, tmp_path, 0)["photos"] == 17
+
+    def recall(look):
+        found = [defect | {"label": "any"} for defect in defects_in(bad(), inspector_of(golden(), look))]
+        return detection_scores([found], [[{"box": shape.box, "label": "any"} for shape in held_out.shapes]])["recall"]
+
+    assert (recall(None), recall(load_second_look(tmp_path))) == (0, 100)
+
+
+def test_a_source_without_templates_trains_none(tmp_path):
+    samples = [replace(each, template=None) for each in small_source().samples]
+    assert training.train_inspector(small_source(), {"train": samples}, tmp_path, 0) is None
+    assert not any(tmp_path.iterdir())
+
+
+def test_a_model_without_one_still_inspects(tmp_path, model, voc):
+    assert (model / FILE_NAME).is_file()
+    shutil.copytree(model, tmp_path / "model", ignore=shutil.ignore_patterns(FILE_NAME))
+    photo = next(voc.rglob("syn01_mouse_bite_01.jpg"))
+    for without in (tmp_path / "model", model / "model.onnx"):
+        (result,) = pcb_baseline.inspect(without, photo, voc / "templates/syn01.jpg")
+        assert len(result["defects"]) == len(sample().shapes)

@@ -8,10 +8,11 @@ import csv
 import io
 import json
 import re
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -43,12 +44,16 @@ def read_columns(path: Path, wanted: Wanted) -> Table:
             return _read_parquet(data, wanted)
         if _JSON_START.match(data) or path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
             return _read_uniform_lines(data, wanted) or _read_json(data.decode(), wanted)
-        return _read_delimited(data, wanted)
+        try:
+            return _read_delimited(data, wanted)
+        except ValueError:
+            data.decode()  # if this fails too, it is the real cause
+            raise
     except UnicodeError:
         raise ValueError('it is not UTF-8 text or Parquet; in a spreadsheet, save it as "CSV UTF-8"') from None
     except RecursionError:
         raise ValueError("it is nested too deeply to be a table") from None
-    except (csv.Error, pa.ArrowException, OSError) as error:
+    except (pa.ArrowException, OSError) as error:
         raise ValueError(f"it cannot be read as a table ({error})") from None
 
 
@@ -58,7 +63,7 @@ def _read_delimited(data: bytes, wanted: Wanted) -> Table:
     header, separator, start = _find_header(data, wanted)
     places = find_columns(header, wanted)
     if data.count(b'"', start) % 2:  # Arrow would let a quote that is never closed swallow the rows after it
-        list(csv.reader(io.StringIO(data[start:].decode(), newline=""), delimiter=separator, strict=True))
+        _check_quotes(data[start:].decode(errors="replace"), separator)
     ragged = []
 
     def skip_blank(row: Any) -> str:
@@ -78,7 +83,6 @@ def _read_delimited(data: bytes, wanted: Wanted) -> Table:
             ),
         )
     except pa.ArrowInvalid:
-        data.decode()  # text in another encoding is the likelier cause, and has its own message
         if not ragged:
             raise
         row = ragged[0]
@@ -86,14 +90,22 @@ def _read_delimited(data: bytes, wanted: Wanted) -> Table:
     return _columns_of(table, names, places, _clean_cell)
 
 
+def _check_quotes(text: str, separator: str) -> None:
+    try:
+        deque(csv.reader(io.StringIO(text, newline=""), delimiter=separator, strict=True), maxlen=0)
+    except csv.Error:
+        raise ValueError('a cell opens a quote (") and does not close it') from None
+
+
 def _find_header(data: bytes, wanted: Wanted) -> tuple[list[str], str, int]:
     """The row and separator that look most like the header, and the byte at which the data starts."""
     lines = data[:_HEADER_WITHIN_BYTES].splitlines(keepends=True)[:_HEADER_WITHIN_ROWS]
-    candidates = []
+    texts = [line.decode(errors="replace") for line in lines]
+    candidates: list[tuple[list[str], str, int]] = []
     for separator in _SEPARATORS:
-        reader = csv.reader(codecs.iterdecode(lines, "utf-8"), delimiter=separator, skipinitialspace=True)
-        with suppress(csv.Error):
-            candidates += [(row, separator, reader.line_num) for row in islice(reader, _HEADER_WITHIN_ROWS)]
+        reader = csv.reader(texts, delimiter=separator, skipinitialspace=True)
+        with suppress(csv.Error):  # a very long cell; the rows before it still count
+            candidates.extend((row, separator, reader.line_num) for row in reader)
     if not any("".join(row).strip() for row, _, _ in candidates):
         raise ValueError("it is empty")
     header, separator, line = max(candidates, key=lambda candidate: likeness(candidate[0], wanted))

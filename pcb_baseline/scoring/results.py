@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from pcb_boards.records import Source
 
 MAX_DESIGNS = 200
+_MAX_MATRIX_CELLS = 10_000_000  # of all designs together
 
 
 def describe_data(source: Source, config: str, split: str, split_seed: int, rows: Sequence[CropRow]) -> dict[str, Any]:
@@ -71,8 +72,10 @@ def _scores(table: Table, labels: Sequence[Any] | None) -> dict[str, Any]:
 
 def _by_design(table: Table, labels: Sequence[Any]) -> dict[str, Any]:
     designs = sorted(filter(None, table["board"].values)) if "board" in table else []
-    if len(designs) > MAX_DESIGNS:
-        print(f"No scores by design: there are {len(designs):,} designs, over {MAX_DESIGNS}.", file=sys.stderr)
+    if len(designs) > min(MAX_DESIGNS, _MAX_MATRIX_CELLS // len(labels) ** 2):
+        print(
+            f"No scores by design: {len(designs):,} designs of {len(labels):,} classes are too many.", file=sys.stderr
+        )
         return {}
     # A small design may have only predictions that are no class. That is a score of 0, not a foreign vocabulary.
     known = {*labels, *table["label"].values}

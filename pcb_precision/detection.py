@@ -17,8 +17,7 @@ def detection_scores(predictions: Sequence[Boxes], references: Sequence[Boxes], 
     For the F-score a box must overlap by more than `iou` and have the right class. Either way boxes and defects pair
     off one to one, best overlap first, so a second box on one defect is a false call.
     """
-    if not 0 <= iou < 1:
-        raise ValueError(f"iou must be at least 0 and below 1, not {iou}")
+    check_iou(iou)
     if len(predictions) != len(references):
         raise ValueError(f"there are predictions for {len(predictions)} boards and references for {len(references)}")
     found = right_class = hits = 0
@@ -47,6 +46,11 @@ def detection_scores(predictions: Sequence[Boxes], references: Sequence[Boxes], 
         "recall": _percent(hits, defects),
         "boards": boards,
     }
+
+
+def check_iou(iou: float) -> None:
+    if not 0 <= iou < 1:
+        raise ValueError(f"iou must be at least 0 and below 1, not {iou}")
 
 
 def _labels(boxes: Boxes) -> np.ndarray:

@@ -8,11 +8,12 @@ from pcb_boards.images import read_image
 from pcb_boards.outputs import staged_folder
 from pcb_boards.records import SourceOptions
 from pcb_boards.workers import map_photos
+from pcb_precision.detection import check_iou
 
 from .calibration import calibrate
 from .inspector import SENSITIVITIES, Inspector, Model
-from .outputs import Outputs
-from .photos import Paths, find_photos, inspect_photo
+from .outputs import Outputs, open_outputs
+from .photos import Paths, Photo, find_photos, inspect_photo
 from .template import Template
 
 
@@ -42,37 +43,37 @@ def inspect(
     options = SourceOptions(**source_options)
     if not SENSITIVITIES[0] <= sensitivity <= SENSITIVITIES[1]:
         raise ValueError("--sensitivity must lie between {} and {}".format(*SENSITIVITIES))
-    if source is not None and (photos or template or good):
-        raise ValueError("--source brings its own photos and templates; give no PHOTO, --template or --good with it")
-    if source is None and not (photos and template):
-        raise ValueError("name the photos and their --template, or a --source to score the inspection on")
-    with staged_folder(out, "inspection") if out else nullcontext() as folder:
-        outputs = Outputs(folder, score_maps, csv, report)
-        if photos and template:
+    if source is None:
+        if not (photos and template):
+            raise ValueError("name the photos and their --template, or a --source to score the inspection on")
+        with open_outputs(out, score_maps, csv, report) as outputs:
             results = _inspect_photos(model, photos, template, sensitivity, good, outputs)
             outputs.finish(results, results)
-            return results
-        from pcb_boards.sources import open_source
+        return results
 
-        from .self_scoring import score_source
+    from pcb_boards.sources import open_source
 
-        assert source is not None
+    from .self_scoring import score_source
+
+    if photos or template or good:
+        raise ValueError("--source brings its own photos and templates; give no PHOTO, --template or --good with it")
+    check_iou(iou)
+    with open_outputs(out, score_maps, csv, report) as outputs:
         scores = score_source(model, open_source(source, options), config, split, split_seed, sensitivity, iou, outputs)
         outputs.finish(scores, scores["photos"])
-        return scores
+    return scores
 
 
 def _inspect_photos(
     model: str | Path, paths: Paths, template: str | Path, sensitivity: float, good: Paths | None, outputs: Outputs
 ) -> list[dict[str, Any]]:
     photos = find_photos(paths)
-    if not photos:
-        raise ValueError("there is no photo to inspect")
     golden = Template(read_image(Path(template).expanduser()), str(template))
     inspector = Inspector(Model.load(model), golden, sensitivity)
     if good:
         inspector = calibrate(inspector, [photo.file for photo in find_photos(good)])
-    jobs = map_photos(
-        lambda photo: inspect_photo(lambda: inspector, photo, outputs, outputs.score_maps)[0], photos, "Inspecting"
-    )
-    return list(jobs)
+
+    def inspect_one(photo: Photo) -> dict[str, Any]:
+        return inspect_photo(lambda: inspector, photo, outputs, outputs.score_maps)[0]
+
+    return list(map_photos(inspect_one, photos, "Inspecting"))

@@ -14,7 +14,8 @@ from .warp import Warp
 
 _BLURS = (0.0, 0.45, 0.6, 0.8, 1.0, 1.2, 1.4, 1.65, 1.9, 2.2, 2.5)  # the last one is too much
 _MOST_CURVE = 24  # grey levels
-_SLACK = 10  # pixels of the board's edge that a photo may lack, beyond the rim
+_SLACK = 6  # pixels of the board's edge that a photo may lack, beyond the rim
+_SCAN_SLACK = 16  # a scanner's tiles drift by up to this
 _MOST_DIFFERENT = 0.1  # of the board's area
 
 
@@ -29,6 +30,7 @@ class Comparison:
 
 
 def compare(full_photo: np.ndarray, template: Template) -> Comparison:
+    """Each correction could also hide a defect, so each has a limit, past which this raises NotInspected."""
     small = halve(full_photo, template.halvings if min(size_of(full_photo)) > 1 else 0)
     _check_usable(small, template)
     warp = template.aligner.locate(small)
@@ -39,13 +41,10 @@ def compare(full_photo: np.ndarray, template: Template) -> Comparison:
     if not (template.two_tone and is_two_tone(photo)):
         photo, expected = match_light(photo, template)
     photo, expected, softness = _match_sharpness(photo, expected, template)
-
     if not template.two_tone:
         expected = _match_tone(photo, expected, template)
-    strength = strength_map(photo, expected, template, softness)
-    # Blur carries the surroundings further into the board.
-    spill = int(1.5 * softness)
-    strength = cv2.copyTo(strength, cv2.erode(template.board, square(spill)))
+    inspected = cv2.erode(template.board, square(int(1.5 * softness)))  # blur carries the surroundings further in
+    strength = cv2.copyTo(strength_map(photo, expected, template, softness), inspected)
     different = np.count_nonzero(strength > 1) / cv2.countNonZero(template.board)
     if different > _MOST_DIFFERENT:
         raise NotInspected(
@@ -63,7 +62,8 @@ def _check_usable(photo: np.ndarray, template: Template) -> None:
 
 
 def _check_whole(warp: Warp, size: tuple[int, int], template: Template) -> None:
-    outline, slack = warp(template.outline).astype(np.float32), _SLACK >> template.halvings
+    outline = warp(template.outline).astype(np.float32)
+    slack = (_SCAN_SLACK if template.two_tone else _SLACK) >> template.halvings
     if (outline >= -slack).all() and (outline <= np.add(size, slack)).all():
         return
     shown = cv2.intersectConvexConvex(outline, corners((0, 0, *size)).astype(np.float32))[0] / cv2.contourArea(outline)
@@ -85,7 +85,7 @@ def _check_uncovered(photo: np.ndarray, template: Template) -> None:
 def _match_sharpness(
     photo: np.ndarray, expected: np.ndarray, template: Template
 ) -> tuple[np.ndarray, np.ndarray, float]:
-    """Blur the sharper of the two until they agree best. Also returns the blur that the photo had."""
+    """Blur the sharper of the two until they agree best. Also returns that blur."""
     # Both are smoothed first, or blurring the photo would win just by removing its noise.
     ours, theirs = (blur(grey(tiles(pixels, template.busy_places)), 1) for pixels in (photo, expected))
 
@@ -97,7 +97,10 @@ def _match_sharpness(
         raise NotInspected("the photo is too blurred, or has too few pixels, to show a small defect")
     if softness:
         return photo, blur(expected, softness), softness
-    return blur(photo, best_blur(ours, theirs)), expected, 0.0
+    softness = best_blur(ours, theirs)
+    if softness == _BLURS[-1]:
+        raise NotInspected("the template is too blurred, beside this photo, to show a small defect")
+    return blur(photo, softness), expected, softness
 
 
 def _inner(stacked: np.ndarray) -> np.ndarray:

@@ -49,7 +49,7 @@ def fit(patches: np.ndarray, labels: np.ndarray, boxes: np.ndarray, classes: int
     device = "cuda" if torch.cuda.is_available() else "cpu"
     with torch.random.fork_rng():
         torch.manual_seed(seed)
-        network = Network(classes).to(device, memory_format=torch.channels_last)
+        network = Network(classes).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         data = [torch.from_numpy(array).to(device) for array in (patches, labels, boxes)]
         steps = math.ceil(seen / _BATCH_SIZE)
         optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)

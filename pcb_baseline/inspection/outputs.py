@@ -1,7 +1,8 @@
 """What an inspection leaves behind: marked-up pictures, score maps, a table and a report."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -10,9 +11,11 @@ import cv2
 import numpy as np
 
 from pcb_baseline.tables import write_csv
-from pcb_boards.outputs import check_file
+from pcb_boards.outputs import check_file, staged_folder
 
 from .geometry import size_of
+
+OptionalPath = str | Path | None
 
 _COLUMNS = ("image", "status", "reason", "label", "confidence", "score", "x0", "y0", "x1", "y1")
 _REPORT_SIDE = 1200
@@ -27,26 +30,16 @@ class Outputs:
 
     folder: Path | None = None
     score_maps: bool = False
-    csv: str | Path | None = None
-    report: str | Path | None = None
+    csv: OptionalPath = None
+    report: OptionalPath = None
     _pictures: dict[str, bytes] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        if self.score_maps and not self.folder:
-            raise ValueError("--score-maps needs --out, the folder to write them in")
-        if self.csv:
-            check_file(self.csv, ",".join(_COLUMNS).encode())
-        if self.report:
-            from pcb_baseline.report import check_report
-
-            check_report(self.report)
 
     def add_photo(self, key: str, pixels: np.ndarray, result: dict[str, Any], scores: np.ndarray | None) -> None:
         """Called from several threads. `key` is the relative path that the photo's files are named after."""
         if self.folder:
-            self._write(f"marked/{key}.jpg", _marked(pixels, result))
-        if self.score_maps and scores is not None:
-            self._write(f"scores/{key}.png", scores)
+            _write(self.folder / f"marked/{key}.jpg", _marked(pixels, result))
+        if self.folder and self.score_maps and scores is not None:
+            _write(self.folder / f"scores/{key}.png", scores)
         if self.report and result["status"] != "pass" and len(self._pictures) < _MOST_IN_REPORT:
             small = _marked(pixels, result, _REPORT_SIDE)
             self._pictures[result["image"]] = cv2.imencode(".jpg", small, (cv2.IMWRITE_JPEG_QUALITY, 80))[1].tobytes()
@@ -61,11 +54,28 @@ class Outputs:
 
             write_inspection_report(self.report, result, self._pictures)
 
-    def _write(self, name: str, pixels: np.ndarray) -> None:
-        assert self.folder
-        path = self.folder / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(cv2.imencode(path.suffix, pixels)[1].tobytes())
+
+@contextmanager
+def open_outputs(out: OptionalPath, score_maps: bool, csv: OptionalPath, report: OptionalPath) -> Iterator[Outputs]:
+    """Refuse any output that cannot be written, before the work that would fill it."""
+    if score_maps and not out:
+        raise ValueError("--score-maps needs --out, the folder to write them in")
+    with staged_folder(out, "inspection") if out else nullcontext() as stage:
+        if out and stage:
+            csv, report = (path and _staged(path, out, stage) for path in (csv, report))
+        if csv:
+            check_file(csv, ",".join(_COLUMNS).encode())
+        if report:
+            from pcb_baseline.report import check_report
+
+            check_report(report)
+        yield Outputs(stage, score_maps, csv, report)
+
+
+def _staged(path: str | Path, out: str | Path, stage: Path) -> Path:
+    """A file named inside the output folder is written with the rest of that folder."""
+    file, folder = (Path(each).expanduser().resolve() for each in (path, out))
+    return stage / file.relative_to(folder) if file.is_relative_to(folder) else file
 
 
 def file_keys(names: Sequence[str]) -> list[str]:
@@ -80,6 +90,11 @@ def file_keys(names: Sequence[str]) -> list[str]:
         taken.add(key.casefold())
         keys.append(key)
     return keys
+
+
+def _write(path: Path, pixels: np.ndarray) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(cv2.imencode(path.suffix, pixels)[1].tobytes())
 
 
 def _rows(photos: Sequence[dict[str, Any]]) -> list[list[Any]]:

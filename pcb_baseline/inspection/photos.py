@@ -34,6 +34,8 @@ def find_photos(paths: Paths) -> list[Photo]:
         is_one = found[0].member is None and not path.expanduser().is_dir()
         names += [str(path)] if is_one else [f"{path}/{file.name}" for file in found]
         files += found
+    if not files:
+        raise ValueError("no photo was named")
     return list(map(Photo, names, file_keys([file.name for file in files]), files))
 
 

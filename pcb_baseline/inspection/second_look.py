@@ -13,7 +13,7 @@ import numpy as np
 from pcb_baseline.classifier.loading import BATCH_SIZE, model_folder, open_onnx
 
 from .comparison import Comparison
-from .geometry import Box, blur, longer_side, middle, union
+from .geometry import Box, blur, grow, longer_side, middle, union
 from .spots import Spot
 from .template import Template
 
@@ -21,8 +21,24 @@ FILE_NAME = "second_look.onnx"
 FORMAT_VERSION = 1
 PATCH_SIZE = 48
 _FAMILIAR_WITHIN = 40  # grey levels, in each channel of a template's two tones
-_FAINTEST = 0.5
+_FAINTEST = 0.5  # in thresholds
 _LARGEST_LOOKED_AT = 4  # times the usual window: a spot beyond that is unlike any that the network has seen
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A square about a spot. The network's boxes are in sides, from its middle."""
+
+    x: float
+    y: float
+    side: float
+
+    def box(self, relative: np.ndarray) -> Box:
+        x0, y0, x1, y1 = (relative * self.side + (self.x, self.y) * 2).tolist()
+        return x0, y0, x1, y1
+
+    def relative(self, box: Box) -> np.ndarray:
+        return (np.array(box) - (self.x, self.y) * 2) / self.side
 
 
 @dataclass(frozen=True)
@@ -30,7 +46,7 @@ class SecondLook:
     session: Any
     labels: list[str]  # the network's first class, before these, is "no defect"
     window: float  # the side of a patch, in working pixels, unless a spot needs more
-    reach: float  # the strongest difference that it may dismiss: it saw none stronger that was not a defect
+    reach: float  # the strongest difference that it may dismiss, in thresholds
     say: float  # the weight of its class beside the classifier's, from 0 to 1
     tones: list[Any]  # of the templates that it was trained with
 
@@ -60,30 +76,15 @@ class SecondLook:
         odds = np.exp(np.mean(logits, axis=0), dtype=np.float64)
         return odds / odds.sum(axis=1, keepdims=True), (boxes[0] - boxes[1][:, [2, 3, 0, 1]]) / 2
 
-    def _judged(self, spot: Spot, frame: "Frame", chances: np.ndarray, box: np.ndarray) -> Spot:
+    def _judged(self, spot: Spot, frame: Frame, chances: np.ndarray, box: np.ndarray) -> Spot:
         good, defect = float(chances[0]), float(chances[1:].sum())
         evidence = spot.evidence
         if spot.strength <= self.reach:
             evidence = min((defect / good) ** 0.25, evidence / _FAINTEST)
-        fitted = union(frame.box(box), (*spot.peak, spot.peak[0] + 1, spot.peak[1] + 1))
+        # Where harmless differences are common, a spot may trail along an edge, and only its peak is surely the defect.
+        fitted = union(frame.box(box), grow((*spot.peak, *spot.peak), 1) if self.reach else spot.core)
         classes = dict(zip(self.labels, ((chances[1:] / defect) ** self.say).tolist(), strict=True))
         return replace(spot, box=fitted, evidence=evidence, classes=classes)
-
-
-@dataclass(frozen=True)
-class Frame:
-    """A square about a spot. The network's boxes are in sides, from its middle."""
-
-    x: float
-    y: float
-    side: float
-
-    def box(self, relative: np.ndarray) -> Box:
-        x0, y0, x1, y1 = (relative * self.side + (self.x, self.y) * 2).tolist()
-        return x0, y0, x1, y1
-
-    def relative(self, box: Box) -> np.ndarray:
-        return (np.array(box) - (self.x, self.y) * 2) / self.side
 
 
 def frame_of(spot: Spot, window: float) -> Frame:

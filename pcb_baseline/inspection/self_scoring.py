@@ -45,7 +45,7 @@ def score_source(
         raise ValueError(f"{model_name(model)} was trained on every {split} photo of {source.name}")
 
     photos, counter = _inspect_all(loaded, samples, sensitivity, outputs)
-    drawn = [[{"box": list(shape.box), "label": shape.label} for shape in sample.shapes] for sample in samples]
+    drawn = list(map(_drawn, samples))
     scores = detection_scores([photo["defects"] or [] for photo in photos], drawn, iou=iou)
     for photo, details in zip(photos, scores.pop("boards"), strict=True):
         photo |= details
@@ -78,8 +78,11 @@ def _inspect_all(
     jobs = list(zip(samples, file_keys([sample.name for sample in samples]), strict=True))
     for sample, (result, scores) in zip(samples, map_photos(inspect_one, jobs, "Inspecting"), strict=True):
         photos.append(result)
-        # A photo that was not inspected finds nothing, here as among the defects.
-        failed = scores is None or result["status"] == "error"
-        scores = np.zeros(sample.size[::-1], np.float32) if failed else scores * np.float32(1 / 255)
-        counter.add(scores, [{"box": shape.box, "label": shape.label} for shape in sample.shapes], name=sample.name)
+        if scores is None or result["status"] == "error":  # it finds nothing, here as among the defects
+            scores = np.zeros(sample.size[::-1], np.uint8)
+        counter.add(scores * np.float32(1 / 255), _drawn(sample), name=sample.name)
     return photos, counter
+
+
+def _drawn(sample: Sample) -> list[dict[str, Any]]:
+    return [{"box": list(shape.box), "label": shape.label} for shape in sample.shapes]

@@ -36,7 +36,7 @@ def find_spots(strength: np.ndarray, least: float, margin: float) -> list[Spot]:
     peaks = cv2.findNonZero(cv2.compare(strength, cv2.max(cv2.dilate(strength, square(2)), least * 1.0001), cv2.CMP_GE))
     if peaks is None:
         return []
-    points = peaks.reshape(-1, 2)
+    points: np.ndarray = peaks.reshape(-1, 2).astype(int)
     points = points[np.argsort(-strength[points[:, 1], points[:, 0]], kind="stable")]
     taken = np.zeros((strength.shape[0] + 2, strength.shape[1] + 2), np.uint8)
     flags = 8 | cv2.FLOODFILL_FIXED_RANGE | cv2.FLOODFILL_MASK_ONLY

@@ -96,7 +96,7 @@ def _tones(pixels: np.ndarray) -> np.ndarray:
     """The mean colours of the dark pixels and of the light ones: what kind of picture this is."""
     sample = np.ascontiguousarray(pixels[::3, ::3])
     _, light = cv2.threshold(grey(sample), 0, 255, cv2.THRESH_OTSU)
-    return np.array([cv2.mean(sample, mask)[:3] for mask in (~light, light)])
+    return np.array([cv2.mean(sample, mask)[:3] for mask in (cv2.bitwise_not(light), light)])
 
 
 def is_two_tone(pixels: np.ndarray) -> bool:
@@ -133,9 +133,9 @@ def _outline_on_table(pixels: np.ndarray) -> np.ndarray | None:
     if np.mean((np.abs(border - colour) <= tolerance).all(axis=1)) < 0.98:
         return None
     table = cv2.inRange(cv2.blur(pixels, (3, 3)), np.floor(colour - tolerance), np.ceil(colour + tolerance))
-    board = cv2.morphologyEx(~table, cv2.MORPH_OPEN, square(2))
+    board = cv2.morphologyEx(cv2.bitwise_not(table), cv2.MORPH_OPEN, square(2))
     if not board.any():
         return None
     hull = _hull(board)
     inside = cv2.fillConvexPoly(np.zeros_like(table), hull, 255)
-    return hull if cv2.mean(table, inside)[0] < 0.1 * 255 and cv2.contourArea(hull) > 0.05 * table.size else None
+    return hull if cv2.mean(table, inside)[0] < 0.04 * 255 and cv2.contourArea(hull) > 0.05 * table.size else None

@@ -65,7 +65,7 @@ def test_it_runs_without_torch(model, line, template):
 
 def test_outputs(model, line, template, tmp_path, monkeypatch):
     monkeypatch.chdir(line)
-    out, table, report = tmp_path / "out", tmp_path / "table.csv", tmp_path / "report.html"
+    out, table, report = tmp_path / "out", tmp_path / "table.csv", tmp_path / "out/report.html"
     names = ["=bad.png", "good.png", "other.png"]
     results = pcb_baseline.inspect(model, names, template, out=out, score_maps=True, csv=table, report=report)
     assert json.loads((out / "results.json").read_text()) == results

@@ -37,6 +37,11 @@ def test_an_unusable_photo_is_not_inspected(case):
         inspector().find(np.ascontiguousarray(spoil(good())))
 
 
+def test_a_blurred_template_does_not_blur_defects_away():
+    with pytest.raises(NotInspected, match="template is too blurred"):
+        inspector_of(blur(golden(), 3)).find(good())
+
+
 AREA = 380, 280, 580, 420
 GROSS = {
     "wiped bare": lambda photo, part: np.median(photo, axis=(0, 1)),

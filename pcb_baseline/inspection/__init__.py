@@ -1,11 +1,9 @@
 """Whole boards against a golden template: align, compare, look again, classify."""
 
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 from pcb_boards.images import read_image
-from pcb_boards.outputs import staged_folder
 from pcb_boards.records import SourceOptions
 from pcb_boards.workers import map_photos
 from pcb_precision.detection import check_iou

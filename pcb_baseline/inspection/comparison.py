@@ -13,6 +13,7 @@ from .template import TILE, Template, is_two_tone, tiles
 from .warp import Warp
 
 _BLURS = (0.0, 0.45, 0.6, 0.8, 1.0, 1.2, 1.4, 1.65, 1.9, 2.2, 2.5)  # the last one is too much
+_MOST_TEMPLATE_BLUR = 1.5
 _MOST_CURVE = 24  # grey levels
 _SLACK = 6  # pixels of the board's edge that a photo may lack, beyond the rim
 _SCAN_SLACK = 16  # a scanner's tiles drift by up to this
@@ -98,7 +99,7 @@ def _match_sharpness(
     if softness:
         return photo, blur(expected, softness), softness
     softness = best_blur(ours, theirs)
-    if softness == _BLURS[-1]:
+    if softness > _MOST_TEMPLATE_BLUR:
         raise NotInspected("the template is too blurred, beside this photo, to show a small defect")
     return blur(photo, softness), expected, softness
 

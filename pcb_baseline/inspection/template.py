@@ -126,7 +126,7 @@ def _board_mask(pixels: np.ndarray, two_tone: bool) -> np.ndarray:
 
 
 def _outline_on_table(pixels: np.ndarray) -> np.ndarray | None:
-    """The board's hull, if one colour runs all around the picture and is rare on the board itself."""
+    """The board's hull, if one colour runs all around the picture and is not the board's own."""
     border = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]]).astype(np.float32)
     colour = np.median(border, axis=0)
     tolerance = 12 + 0.15 * colour
@@ -138,4 +138,6 @@ def _outline_on_table(pixels: np.ndarray) -> np.ndarray | None:
         return None
     hull = _hull(board)
     inside = cv2.fillConvexPoly(np.zeros_like(table), hull, 255)
-    return hull if cv2.mean(table, inside)[0] < 0.04 * 255 and cv2.contourArea(hull) > 0.05 * table.size else None
+    is_rare = cv2.mean(table, inside)[0] < 0.1 * 255
+    is_foreign = np.abs(cv2.mean(pixels, inside)[:3] - colour).max() > 70  # not just the board's own bare margin
+    return hull if is_rare and is_foreign and cv2.contourArea(hull) > 0.05 * table.size else None

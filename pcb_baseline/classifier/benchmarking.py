@@ -18,12 +18,10 @@ from .evaluation import Scored, score_split
 from .settings import ALL_FOLDS, Settings, choose_model, command_line
 from .training import plan_training, resumable_stage, train_model
 
-DEFAULT_OUT = "out/benchmark"
-
 
 def benchmark(
     source: str | Path = "synthetic",
-    out: str | Path = DEFAULT_OUT,
+    out: str | Path = "out/benchmark",
     *,
     config: str = "paper",
     seed: int = 0,
@@ -47,14 +45,15 @@ def benchmark(
         raise ValueError(f"{boards.name} is too small for a test split; `train` needs none")
 
     with resumable_stage(out, "benchmark") as (stage, checkpoints):
-        parts, folds = [], {}
+        parts: list[Scored] = []
+        folds = {}
         for name, run in runs.items():
             if name and processes.is_first():
                 print(f"{run.config} ({len(parts) + 1} of {len(runs)})", file=sys.stderr)
             folder = stage / name
             training = train_model(boards, plans[name], run, folder / "model", checkpoints)
             parts.append(score_split(folder / "model", boards, run.config, "test", split_seed))
-            about = {"model": training["base_model"], "command": command_line("benchmark", source, run, options)}
+            about = {"model": settings.model_name, "command": command_line("benchmark", source, run, options)}
             results = folds[name] = parts[-1].results() | about | {"training": training}
             if processes.is_first():
                 write_model_card(folder / "model", results)

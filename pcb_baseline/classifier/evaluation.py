@@ -70,7 +70,8 @@ def evaluate(
         check_report(report)
     boards = open_source(source, SourceOptions(**source_options))
     scored = score_split(model, boards, config, split, split_seed, box_scale)
-    results = scored.results() | {"model": model_name(model)}
+    results = scored.results()
+    results["model"] = model_name(model)
     if box_scale != 1:  # other crops than the benchmark's, so neither its digest nor the paper's figure applies
         results["data"] |= {"box_scale": box_scale, "digest": f"{results['data']['digest']}-x{box_scale:g}"}
         results.pop("paper", None)

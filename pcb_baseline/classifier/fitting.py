@@ -18,8 +18,8 @@ from .optimizer import MuonAdamW
 from .settings import OWN_MODELS, Settings
 
 _BATCH_SIZE = 64
-_STEPS, _FINE_TUNING_STEPS = 1600, 500
-_LEAST_EPOCHS, _MOST_EPOCHS = 5, 100
+_STEPS, _FINE_TUNING_STEPS = (600, 1600), (150, 500)  # the least and the most
+_LEAST_EPOCHS, _USUAL_EPOCHS = 5, 100
 _FINE_TUNING_RATE = 3e-4
 _CHECKPOINTS = 10
 
@@ -28,12 +28,10 @@ _CHECKPOINTS = 10
 def fit(network: Any, train: TrainingCrops, val: FixedCrops, settings: Settings, checkpoints: Path) -> list[dict]:
     """Train, leave the best checkpoint's weights in `network`, and return one entry for each look at val."""
     is_own = settings.model in OWN_MODELS
-    steps_per_epoch = max(len(train) // _BATCH_SIZE, 1)
-    filling = round((_STEPS if is_own else _FINE_TUNING_STEPS) / steps_per_epoch)
-    epochs = settings.epochs or min(max(filling, _LEAST_EPOCHS), _MOST_EPOCHS)
     # The processes share each batch, so their number does not change the recipe.
     batch_size = max(min(_BATCH_SIZE, len(train)) // processes.count(), 1)
     steps_per_epoch = max(len(train) // (batch_size * processes.count()), 1)
+    epochs = settings.epochs or _default_epochs(steps_per_epoch, *(_STEPS if is_own else _FINE_TUNING_STEPS))
     interval = steps_per_epoch * math.ceil(epochs / _CHECKPOINTS)
     has_accelerator = torch.accelerator.is_available()
     arguments = TrainingArguments(
@@ -65,7 +63,7 @@ def fit(network: Any, train: TrainingCrops, val: FixedCrops, settings: Settings,
     trainer = _WholeBatchTrainer(
         network,
         arguments,
-        data_collator=lambda batch: batch,
+        data_collator=_already_a_batch,
         train_dataset=train,
         eval_dataset=val,
         compute_metrics=_val_scores,
@@ -75,6 +73,12 @@ def fit(network: Any, train: TrainingCrops, val: FixedCrops, settings: Settings,
     trainer.remove_callback(PrinterCallback)
     trainer.train(resume_from_checkpoint=_last_whole_checkpoint(checkpoints))
     return _history(trainer.state.log_history)
+
+
+def _default_epochs(steps_per_epoch: int, least_steps: int, most_steps: int) -> int:
+    """Learning goes by steps, so a small source gets more epochs and a large one fewer."""
+    steps = min(max(_USUAL_EPOCHS * steps_per_epoch, least_steps), most_steps)
+    return max(round(steps / steps_per_epoch), _LEAST_EPOCHS)
 
 
 class _WholeBatchTrainer(Trainer):
@@ -109,6 +113,10 @@ class _Progress(ProgressCallback):
             self.training_bar = tqdm(
                 desc="Training", total=state.max_steps, initial=self.current_step, mininterval=pause
             )
+
+
+def _already_a_batch(batch: Any) -> Any:
+    return batch
 
 
 def _val_scores(output: Any) -> dict[str, float]:

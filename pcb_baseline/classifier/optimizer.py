@@ -19,7 +19,8 @@ class MuonAdamW(torch.optim.AdamW):
         weights = [weight for weight in network.parameters() if weight.requires_grad]
         others = [weight for weight in weights if weight.ndim != 4]
         filters = [weight for weight in weights if weight.ndim == 4]
-        super().__init__([{"params": others}, {"params": filters, "lr": _FILTER_RATE}], _OTHER_RATE, weight_decay=0.05)
+        groups: list[dict[str, Any]] = [{"params": others}, {"params": filters, "lr": _FILTER_RATE}]
+        super().__init__(groups, _OTHER_RATE, weight_decay=0.05)
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:

@@ -3,6 +3,7 @@
 The record holds hashes only, since a model may be published while its boards stay secret.
 """
 
+import hashlib
 import json
 import re
 from collections.abc import Iterator, Sequence
@@ -20,7 +21,8 @@ from .loading import model_folder, open_onnx
 
 RECORD_NAME = "training.json"
 _HRIPCB_NAME = re.compile(rf"(?:^|/)(\d\d_(?:{'|'.join(CLASSES)})_\d\d)$", re.IGNORECASE)
-_MOST_CHANGED_BITS = 12  # of 64: saving a picture again changes a few, and another picture about half
+_MOST_CHANGED_BITS = 8  # of 64: saving a picture again changes a few, and another picture about half
+_PLANES = np.frombuffer(hashlib.shake_128(b"look").digest(64 * 256), np.uint8).reshape(64, 256) - 127.5
 
 
 def read_record(model: str | Path) -> dict[str, Any] | None:
@@ -67,6 +69,6 @@ def _hash(*parts: object) -> str:
 
 
 def _look(pixels: np.ndarray) -> int:
-    """Which of a crop's 8 x 8 cells are brighter than its mean, as 64 bits."""
-    cells = crop(pixels, (0, 0, *pixels.shape[1::-1]), 8).sum(axis=2)
-    return int.from_bytes(np.packbits(cells > cells.mean()).tobytes())
+    """On which side of 64 fixed planes the crop's thumbnail lies: similar crops share most of these bits."""
+    cells = crop(pixels, (0, 0, *pixels.shape[1::-1]), 16).sum(axis=2).ravel()
+    return int.from_bytes(np.packbits(_PLANES @ (cells - cells.mean()) > 0).tobytes())

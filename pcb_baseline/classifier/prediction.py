@@ -17,7 +17,8 @@ def predict(model: str | Path, paths: str | Path | Iterable[str | Path]) -> list
 
     It always names a defect, even for a crop that shows none.
     """
-    names, files = [], []
+    names: list[str] = []
+    files: list[ImageFile] = []
     for path in map(Path, [paths] if isinstance(paths, str | Path) else paths):
         found = find_images(path)
         if not found:

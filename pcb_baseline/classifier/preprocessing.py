@@ -38,7 +38,7 @@ class Preprocessing:
         from transformers import ViTImageProcessorPil
 
         size = {"height": self.size, "width": self.size}
-        return ViTImageProcessorPil(size=size, image_mean=self.mean, image_std=self.std, do_convert_rgb=True)
+        return ViTImageProcessorPil(size=size, image_mean=[*self.mean], image_std=[*self.std], do_convert_rgb=True)
 
     def resize(self, pixels: np.ndarray) -> np.ndarray:
         """H x W x 3 to size x size x 3, both uint8."""

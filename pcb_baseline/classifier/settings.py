@@ -6,6 +6,8 @@ from pathlib import Path
 
 from pcb_boards.records import Source, SourceOptions
 
+from .loading import model_name
+
 DEFAULT_MODEL, SCRATCH_MODEL = "default", "scratch"
 OWN_MODELS = (DEFAULT_MODEL, SCRATCH_MODEL)
 ALL_FOLDS = "unseen-boards"
@@ -30,6 +32,10 @@ class Settings:
             raise ValueError(f"the seed must be from 0 to {2**32 - 1}, not {self.seed}")
         if self.config == "boards":
             raise ValueError("the config boards has whole photos; a classifier needs paper or unseen-boards")
+
+    @property
+    def model_name(self) -> str:
+        return self.model if self.model in OWN_MODELS else model_name(self.model)
 
 
 def choose_model(model: str | Path | None, source: Source) -> str:

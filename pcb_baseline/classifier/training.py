@@ -19,7 +19,6 @@ from pcb_boards.splits import split_samples
 
 from . import processes
 from .evaluation import score_split
-from .loading import model_name
 from .overlap import RECORD_NAME, photo_marks, read_record
 from .settings import DEFAULT_MODEL, OWN_MODELS, Settings, choose_model, command_line
 
@@ -95,9 +94,8 @@ def train_model(
 
     start = time.perf_counter()
     history = fit(network, train_crops, val_crops, settings, checkpoints / _run_key(source, settings, network))
-    base = settings.model if settings.model in OWN_MODELS else model_name(settings.model)
     training = {
-        "base_model": REPO_ID if settings.model == DEFAULT_MODEL else base,
+        "base_model": REPO_ID if settings.model == DEFAULT_MODEL else settings.model_name,
         "seed": settings.seed,
         "epochs": history[-1]["epoch"],
         "seconds": round(time.perf_counter() - start, 1),

@@ -1,5 +1,6 @@
 """The `pcb-defects` command. Commands parse, call one function and print."""
 
+import os
 import sys
 
 import typer
@@ -29,6 +30,9 @@ for command in (
 
 def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # names may not fit its encoding
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    # torch's threads spin while they wait, which makes training ten times slower if another program needs a core.
+    os.environ.setdefault("GOMP_SPINCOUNT", "5000")
     try:
         app()
     except (ValueError, OSError) as error:

@@ -1,6 +1,5 @@
 """The classifier's commands: benchmark, train, evaluate, predict and export."""
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -142,7 +141,6 @@ def export(
 
 def _call(function: str, context: typer.Context, show: Callable[[Any], None]) -> None:
     """Call the function of that name with the command's arguments. Of several processes, only the first prints."""
-    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     arguments = dict(context.params)
     as_json = arguments.pop("as_json")
     if not processes.is_first():

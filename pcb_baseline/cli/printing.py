@@ -21,15 +21,15 @@ def run(job: Callable[[], Result], show: Callable[[Result], None], as_json: bool
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
+    """Plain columns, which stay fast with a row for each of many thousand files."""
+    lines = [[_printable(cell) for cell in row] for row in (header, *rows)]
+    first, *others = (max(map(len, column)) for column in zip(*lines, strict=True))
+    layout = "   ".join([f"{{:<{first}}}", *(f"{{:>{width}}}" for width in others)])
+    title, *body = (layout.format(*line) for line in lines)
+    print("\n".join([title, "-" * len(title), *body]))
 
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False)
-    for index, title in enumerate(header):
-        table.add_column(Text(title), justify="right" if index else "left", overflow="fold")
-    for row in rows:
-        # Text() keeps a name such as "[red]" from being read as markup.
-        table.add_row(*(Text("-" if cell is None else str(cell)) for cell in row))
-    Console(width=None if sys.stdout.isatty() else 200).print(table)
+
+def _printable(cell: Any) -> str:
+    """A name must not be able to steer the terminal."""
+    text = "-" if cell is None else str(cell)
+    return text if text.isprintable() else repr(text)[1:-1]

@@ -1,0 +1,56 @@
+"""Measure the named topics, or all, on the data in PCB_DATA, and rewrite their sections of docs/results.md."""
+
+import os
+import platform
+import re
+import sys
+from importlib import import_module
+from pathlib import Path
+
+from benchmarks.harness import Row
+
+TOPICS = {
+    "accuracy": "Accuracy",
+    "floors": "Floors",
+    "inspection": "Inspection",
+    "training": "Training",
+    "predict": "Prediction and start-up",
+    "build": "Building the dataset",
+    "build_scale": "Building at ten times the size",
+    "metric": "The metric",
+    "score": "Scoring a file",
+    "counts": "Region counts",
+}
+PAGE = Path(__file__).resolve().parent.parent / "docs/results.md"
+
+
+def section(topic: str, data: Path) -> str:
+    module = import_module(f"benchmarks.{topic}")
+    table = ["| Work | Ours | Peer | Target |", "|---|---|---|---|", *map(_line, module.measure(data))]
+    how = f"`make results TOPICS={topic}` on {_hardware()}."
+    return "\n\n".join([f"## {TOPICS[topic]}", module.__doc__.strip(), "\n".join(table), how]) + "\n"
+
+
+def _line(row: Row) -> str:
+    verdict = {None: "", True: ": met", False: ": **missed**"}[row.met]
+    return f"| {row.work} | {row.ours} | {row.peer} | {row.target}{verdict} |"
+
+
+def _hardware() -> str:
+    name = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return f"{len(os.sched_getaffinity(0))} cores of {name[1] if name else platform.machine()}"
+
+
+def main() -> None:
+    topics = sys.argv[1:] or list(TOPICS)
+    if "PCB_DATA" not in os.environ or not set(topics) <= set(TOPICS):
+        raise SystemExit(f"{__doc__}\nUsage: PCB_DATA=FOLDER python -m benchmarks [{' '.join(TOPICS)}]")
+    for topic in topics:
+        measured = section(topic, Path(os.environ["PCB_DATA"]))
+        print(measured)
+        introduction, *sections = re.split(r"\n(?=## )", PAGE.read_text())
+        by_title = {text.partition("\n")[0]: text for text in [*sections, measured]}
+        PAGE.write_text("\n".join([introduction, *filter(None, (by_title.get(f"## {t}") for t in TOPICS.values()))]))
+
+
+main()

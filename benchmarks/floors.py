@@ -1,0 +1,55 @@
+"""What a high score does not show: AP_c on the `paper` test split of rebuilt HRIPCB without looking at a defect.
+
+The erased crops are cut from each design's template at the same boxes. Seed 0.
+"""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.neighbors import KNeighborsClassifier
+
+from benchmarks import models
+from benchmarks.harness import Row
+from pcb_baseline.classifier.evaluation import score_split
+from pcb_baseline.classifier.settings import Settings
+from pcb_baseline.classifier.training import train_model
+from pcb_boards.crop_sets import CropRow, cut_crops, plan_crops
+from pcb_boards.sources import open_source
+from pcb_precision import classification_scores
+
+
+def measure(data: Path) -> list[Row]:
+    source = open_source(data / "hripcb-rebuilt")
+    plan = plan_crops(source)
+    erased = replace(source, samples=tuple(replace(sample, image=sample.template) for sample in source.samples))
+    with tempfile.TemporaryDirectory() as folder:
+        model = Path(folder, "model")
+        train_model(erased, plan_crops(erased), Settings(inspector=False), model, Path(folder, "checkpoints"))
+        (model / "training.json").unlink()  # a design's photos are now one file, which would count as trained on
+        without_defects = score_split(model, erased, "paper", "test", 0).results()["average_precision_rate"]
+    good = score_split(models.trained(data, "hripcb-rebuilt"), erased, "paper", "test", 0).predictions
+    confident = 100 * np.mean([line["confidence"] > 0.8 for line in good])
+
+    def floor(learner, features) -> str:
+        train, test = ([row.label for row in plan[split]] for split in ("train", "test"))
+        predictions = learner.fit(features(plan["train"]), train).predict(features(plan["test"]))
+        return f"{classification_scores(predictions, test)['average_precision_rate']:.1f}"
+
+    return [
+        Row("Our recipe, trained and tested with every defect erased", f"{without_defects:.1f}"),
+        Row("Nearest neighbour on pixels", floor(KNeighborsClassifier(1), _pixels)),
+        Row("A random forest on the box's width and height", floor(RandomForestClassifier(random_state=0), _sizes)),
+        Row("Defect-free crops that the default model names with confidence above 0.8", f"{confident:.0f} %"),
+    ]
+
+
+def _pixels(rows: list[CropRow]) -> np.ndarray:
+    return cut_crops(rows).reshape(len(rows), -1).astype(np.float32)
+
+
+def _sizes(rows: list[CropRow]) -> np.ndarray:
+    boxes = np.array([row.box for row in rows])
+    return boxes[:, 2:] - boxes[:, :2]

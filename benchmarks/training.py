@@ -1,0 +1,51 @@
+"""Training on rebuilt HRIPCB's `paper` config, from crops in memory to weights; and `pcb-defects benchmark` whole.
+
+Our time includes the looks at val and the checkpoints; the peer has neither. Whole commands include the second look.
+"""
+
+import tempfile
+import time
+from pathlib import Path
+
+import torch
+
+import pcb_baseline
+from benchmarks import models
+from benchmarks._paper_network import as_tensor, train_paper_network
+from benchmarks.harness import Row, speed_row
+from pcb_boards.crop_sets import cut_crops, plan_crops
+from pcb_boards.sources import open_source
+from pcb_precision import classification_scores
+
+
+def measure(data: Path) -> list[Row]:
+    with tempfile.TemporaryDirectory() as folder:
+        ours = pcb_baseline.train(data / "hripcb-rebuilt", Path(folder, "model"), inspector=False)["training"]
+    source = open_source(data / "hripcb-rebuilt")
+    plan = plan_crops(source)
+    train, test = ([source.classes.index(row.label) for row in plan[split]] for split in ("train", "test"))
+    crops = cut_crops(plan["train"])
+    start = time.perf_counter()
+    network = train_paper_network(crops, train)
+    peer = time.perf_counter() - start
+    with torch.inference_mode():
+        logits = torch.cat([network(batch) for batch in as_tensor(cut_crops(plan["test"])).split(64)])
+    peer_name = (
+        f"the paper's network, 10 epochs, AP_c {classification_scores(logits, test)['average_precision_rate']:.2f}"
+    )
+    return [
+        speed_row("Training the default classifier", ours["seconds"], peer_name, peer, 6),
+        _whole_command(data, "hripcb-rebuilt", 300),
+        _whole_command(data, "deeppcb"),
+        _whole_command(data, "synthetic"),
+    ]
+
+
+def _whole_command(data: Path, source: str, most_seconds: int | None = None) -> Row:
+    run = models.run(data, source)
+    seconds, memory = models.cost(run)
+    ours = f"{seconds:.0f} s, {memory / 1e9:.1f} GB, AP_c {models.results(run)['average_precision_rate']:.2f}"
+    work = f"`pcb-defects benchmark {source}`"
+    if most_seconds is None:
+        return Row(work, ours)
+    return Row(work, ours, "", f"{most_seconds} s, 4 GB", seconds < most_seconds and memory < 4e9)

@@ -1,0 +1,137 @@
+import csv
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+
+import pytest
+from sklearn.metrics import balanced_accuracy_score
+
+import pcb_baseline
+from pcb_baseline.classifier import fitting
+
+QUICK = {"model": "scratch", "inspector": False}
+
+
+def lines_of(folder):
+    with (folder / "predictions.csv").open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_results_agree_with_the_predictions_and_with_evaluate(run, boards):
+    out, results = run
+    lines = lines_of(out)
+    assert list(lines[0]) == ["crop_id", "photo", "board", "label", "prediction", "confidence"]
+    expected = 100 * balanced_accuracy_score([line["label"] for line in lines], [line["prediction"] for line in lines])
+    assert results["average_precision_rate"] == pytest.approx(expected)
+    assert json.loads((out / "results.json").read_text()) == results
+    again = pcb_baseline.evaluate(out / "model", boards)
+    for key in ("confusion_matrix", "interval", "data"):
+        assert again[key] == results[key]
+    assert "paper" not in results
+    assert not list(out.parent.glob(".*checkpoints"))
+
+
+def test_the_saved_model_is_the_best_on_val(run, boards):
+    best = max(look["val_average_precision_rate"] for look in run[1]["training"]["history"])
+    assert pcb_baseline.evaluate(run[0], boards, split="val")["average_precision_rate"] == pytest.approx(best)
+
+
+def test_the_default_recipe_learns_from_a_hundred_defects(boards, tmp_path):
+    assert pcb_baseline.benchmark(boards, tmp_path / "out", **QUICK)["average_precision_rate"] > 80  # chance is 16.7
+
+
+def test_nothing_stored_names_a_local_path(run):
+    out, results = run
+    assert shlex.split(results["command"])[:3] == ["pcb-defects", "benchmark", "SOURCE"]
+    for file in out.rglob("*"):
+        assert file.is_dir() or str(out.parent).encode() not in file.read_bytes(), file
+
+
+def test_an_interrupted_run_resumes_to_the_same_weights(boards, tmp_path, monkeypatch, capsys):
+    def weights(name, seed=1):
+        pcb_baseline.train(boards, tmp_path / name, epochs=4, seed=seed, **QUICK)
+        return (tmp_path / name / "model.safetensors").read_bytes()
+
+    def stop_at_third_save(self, args, state, control, **_):
+        if round(state.epoch) == 3:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(fitting._Progress, "on_save", stop_at_third_save)
+        weights("stopped")
+    assert not (tmp_path / "stopped").exists()
+    max(tmp_path.glob(".stopped.checkpoints/*/*/trainer_state.json"), key=os.path.getmtime).write_text("{")
+    resumed = weights("stopped")
+    assert "Resuming" in capsys.readouterr().err
+    assert resumed == weights("whole") != weights("other-seed", seed=2)
+
+
+def test_unseen_boards_pools_its_folds(boards, tmp_path):
+    pooled = pcb_baseline.benchmark(boards, tmp_path / "out", config="unseen-boards", epochs=1, **QUICK)
+    folds = [lines_of(tmp_path / f"out/fold-{fold}") for fold in range(3)]
+    assert lines_of(tmp_path / "out") == [line for fold in folds for line in fold]
+    assert sorted(board for fold in folds for board in {line["board"] for line in fold}) == sorted(pooled["boards"])
+    scored = pcb_baseline.score(tmp_path / "out/predictions.csv", source=boards, config="unseen-boards")
+    assert (scored["data"], scored["interval"]) == (pooled["data"], pooled["interval"])
+
+
+def test_two_processes_train_and_score_as_one(boards, tmp_path):
+    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2", "--rdzv-backend", "c10d"]
+    launch += ["--rdzv-endpoint", "127.0.0.1:0", "--local-addr", "127.0.0.1", "-m", "pcb_baseline.cli"]
+    job = ["benchmark", boards, "--out", tmp_path / "out", "--model", "scratch", "--epochs", "6", "--offsets"]
+    done = subprocess.run(
+        [*launch, *job, "--no-inspector", "--json"],
+        capture_output=True,
+        text=True,
+        env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"},
+        timeout=300,
+    )
+    assert done.returncode == 0, done.stderr
+    results = json.loads(done.stdout)
+    assert results["data"]["crops"] > 32 and results["data"]["crops"] % 64  # both work, on unequal shares
+    alone = pcb_baseline.evaluate(tmp_path / "out", boards, offsets=True, predictions=tmp_path / "predictions.csv")
+    assert lines_of(tmp_path) == lines_of(tmp_path / "out")
+    assert alone["interval"] == results["interval"]
+    val = pcb_baseline.evaluate(tmp_path / "out", boards, offsets=True, split="val")["average_precision_rate"]
+    assert val == pytest.approx(max(look["val_average_precision_rate"] for look in results["training"]["history"]))
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"epochs": 0}, "at least 1"),
+        ({"seed": -1}, "seed"),
+        ({"config": "boards"}, "whole photos"),
+        ({"config": "papr"}, "no config"),
+        ({"model": "no/such-model"}, "not a local model"),
+        ({"model": "default"}, "--model scratch"),  # the tests are offline
+    ],
+)
+def test_bad_settings_are_named_and_leave_nothing(boards, tmp_path, options, cause):
+    with pytest.raises(ValueError, match=cause):
+        pcb_baseline.train(boards, tmp_path / "out", **QUICK | options)
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_source_with_only_a_test_split_is_scored_but_not_trained_on(model, crop_files, tmp_path, cli):
+    for label, file in zip(("short", "Spur"), crop_files, strict=False):
+        (tmp_path / "crops/test" / label).mkdir(parents=True)
+        shutil.copy(file, tmp_path / "crops/test" / label)
+    assert pcb_baseline.evaluate(model, tmp_path / "crops")["labels"] == ["short", "spur"]
+    done = cli("train", tmp_path / "crops", "--out", tmp_path / "out")
+    assert done.returncode == 2
+    assert "no train and no val split" in done.stderr and "Traceback" not in done.stderr
+
+
+def test_the_default_model_beats_the_paper_on_rebuilt_hripcb(real_data, tmp_path, cli):
+    online = {name: value for name, value in os.environ.items() if name != "HF_HUB_OFFLINE"}
+    done = cli("benchmark", real_data / "hripcb-rebuilt", "--out", tmp_path / "out", "--no-inspector", env=online)
+    assert done.returncode == 0, done.stderr
+    assert "97.74" in done.stdout
+    assert json.loads((tmp_path / "out/results.json").read_text())["average_precision_rate"] >= 99
+    originals = pcb_baseline.evaluate(tmp_path / "out", real_data / "hripcb-originals", split="all")
+    assert originals["overlap"]["photos_left_out"] + originals["data"]["photos"] == 162
+    assert 80 < originals["overlap"]["photos_left_out"] < 120  # about 61 % of photos are in train

@@ -6,6 +6,7 @@ The record holds hashes only, since a model may be published while its boards st
 import hashlib
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -44,11 +45,15 @@ def trained_on(model: str | Path, rows: Sequence[CropRow], crops: np.ndarray) ->
     if record is None:
         return None
     known = record["photo_marks"]
-    return {
-        rows[place].photo
-        for place, mark, needs_look in _marks(rows)
-        if mark in known and (not needs_look or (known[mark] ^ _look(crops[place])).bit_count() <= _MOST_CHANGED_BITS)
-    }
+    certain = set()
+    votes: Counter[str] = Counter()  # one plain crop can look like another by chance, so most must agree
+    for place, mark, needs_look in _marks(rows):
+        if mark in known and needs_look:
+            changed = (known[mark] ^ _look(crops[place])).bit_count()
+            votes[rows[place].photo] += 1 if changed <= _MOST_CHANGED_BITS else -1
+        elif mark in known:
+            certain.add(rows[place].photo)
+    return certain | {photo for photo, balance in votes.items() if balance > 0}
 
 
 def _marks(rows: Sequence[CropRow]) -> Iterator[tuple[int, str, bool]]:

@@ -10,34 +10,19 @@ from pcb_baseline.cli import options, printing
 _NAMES_SHOWN = 20
 
 
+@options.reads_a_source
 def build(
     source: options.Source,
     out: Annotated[Path, typer.Option(help="The folder to write.")],
     split_seed: options.SplitSeed = 0,
-    templates: options.Templates = None,
-    board_pattern: options.BoardPattern = None,
-    photo_pattern: options.PhotoPattern = None,
-    offsets: options.Offsets = None,
-    skip_bad: options.SkipBad = False,
     as_json: options.Json = False,
+    **source_options: Any,
 ) -> None:
     """Write a source as Parquet with a card, which plain datasets.load_dataset opens."""
+    arguments = dict(locals())
     from pcb_boards import building
 
-    printing.run(
-        lambda: building.build(
-            source,
-            out,
-            split_seed=split_seed,
-            templates=templates,
-            board_pattern=board_pattern,
-            photo_pattern=photo_pattern,
-            offsets=offsets,
-            skip_bad=skip_bad,
-        ),
-        show_account,
-        as_json,
-    )
+    printing.run(building.build, arguments, show_account)
 
 
 def show_account(account: dict[str, Any]) -> None:

@@ -1,6 +1,7 @@
 """The classifier's commands: benchmark, train, evaluate, predict and export."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -29,8 +30,8 @@ ImageSize = Annotated[int | None, typer.Option(help="Resize the 64x64 crops to t
 Inspector = Annotated[bool, typer.Option(help="Also train inspect's second look, if the source has templates.")]
 
 
+@options.reads_a_source
 def benchmark(
-    context: typer.Context,
     source: options.Source = "synthetic",
     out: Annotated[Path, typer.Option(help="The folder for the model, results and report.")] = Path("out/benchmark"),
     config: Annotated[str, typer.Option(help="paper, unseen-boards-K, or unseen-boards for all folds.")] = "paper",
@@ -40,27 +41,15 @@ def benchmark(
     epochs: Epochs = None,
     image_size: ImageSize = None,
     inspector: Inspector = True,
-    templates: options.Templates = None,
-    board_pattern: options.BoardPattern = None,
-    photo_pattern: options.PhotoPattern = None,
-    offsets: options.Offsets = None,
-    skip_bad: options.SkipBad = False,
     as_json: options.Json = False,
+    **source_options: Any,
 ) -> None:
     """The main job: cut crops, train, test and report."""
-
-    def show(results: dict[str, Any]) -> None:
-        show_scores(results)
-        print(f"Report: {out / 'report.html'}")
-        if results["data"]["kind"] == "synthetic":
-            print("\nThese were synthetic boards. For the real HRIPCB (a 1.9 GB download), run:")
-            print("  pcb-defects benchmark hripcb --out out/hripcb")
-
-    _call("benchmark", context, show)
+    _run_on_all(pcb_baseline.benchmark, locals(), partial(_show_benchmark, out))
 
 
+@options.reads_a_source
 def train(
-    context: typer.Context,
     source: options.Source,
     out: Annotated[Path, typer.Option(help="The folder for the model.")],
     config: options.Config = "paper",
@@ -70,24 +59,15 @@ def train(
     epochs: Epochs = None,
     image_size: ImageSize = None,
     inspector: Inspector = True,
-    templates: options.Templates = None,
-    board_pattern: options.BoardPattern = None,
-    photo_pattern: options.PhotoPattern = None,
-    offsets: options.Offsets = None,
-    skip_bad: options.SkipBad = False,
     as_json: options.Json = False,
+    **source_options: Any,
 ) -> None:
     """Train a classifier. The same command resumes an interrupted run."""
-
-    def show(results: dict[str, Any]) -> None:
-        show_scores(results)
-        print(f"Model: {out}")
-
-    _call("train", context, show)
+    _run_on_all(pcb_baseline.train, locals(), partial(_show_training, out))
 
 
+@options.reads_a_source
 def evaluate(
-    context: typer.Context,
     model: Model,
     source: options.Source,
     config: options.Config = "paper",
@@ -96,53 +76,56 @@ def evaluate(
     box_scale: Annotated[float, typer.Option(help="Cut the crops with boxes this many times as large.")] = 1.0,
     predictions: Annotated[Path | None, typer.Option(help="Write each crop's prediction to this CSV file.")] = None,
     report: options.Report = None,
-    templates: options.Templates = None,
-    board_pattern: options.BoardPattern = None,
-    photo_pattern: options.PhotoPattern = None,
-    offsets: options.Offsets = None,
-    skip_bad: options.SkipBad = False,
     as_json: options.Json = False,
+    **source_options: Any,
 ) -> None:
     """Score a classifier, leaving out the photos that it trained on."""
-    _call("evaluate", context, show_scores)
+    _run_on_all(pcb_baseline.evaluate, locals(), show_scores)
 
 
 def predict(
-    context: typer.Context,
     model: Model,
     paths: Annotated[list[Path], typer.Argument(help="Crops: image files, or folders or zips of them.")],
     as_json: options.Json = False,
 ) -> None:
     """Name the defect in each crop. It always names one, and cannot answer "good"."""
-
-    def show(answers: list[dict[str, Any]]) -> None:
-        rows = ((answer["image"], answer["label"], f"{answer['confidence']:.3f}") for answer in answers)
-        print_table(("image", "label", "confidence"), rows)
-
-    _call("predict", context, show)
+    run(pcb_baseline.predict, locals(), _show_answers)
     typer.echo('The classifier always names a defect and cannot answer "good"; `inspect` judges boards.', err=True)
 
 
 def export(
-    context: typer.Context,
     model: Model,
     out: Annotated[Path | None, typer.Option(help="The file to write. By default NAME.onnx, here.")] = None,
     as_json: options.Json = False,
 ) -> None:
     """Write one ONNX file with the model, its labels and its preprocessing."""
-
-    def show(exported: dict[str, Any]) -> None:
-        print(
-            f"Wrote {exported['file']}; its probabilities are within {exported['largest_difference']:.0e} of torch's."
-        )
-
-    _call("export", context, show)
+    run(pcb_baseline.export, locals(), _show_export)
 
 
-def _call(function: str, context: typer.Context, show: Callable[[Any], None]) -> None:
-    """Call the function of that name with the command's arguments. Of several processes, only the first prints."""
-    arguments = dict(context.params)
-    as_json = arguments.pop("as_json")
-    if not processes.is_first():
-        show, as_json = (lambda _: None), False
-    run(lambda: getattr(pcb_baseline, function)(**arguments), show, as_json)
+def _run_on_all(function: Callable[..., Any], arguments: dict[str, Any], show: Callable[[Any], None]) -> None:
+    """Under torchrun every process works, and only the first prints."""
+    if processes.is_first():
+        run(function, arguments, show)
+    else:
+        run(function, arguments | {"as_json": False}, lambda _: None)
+
+
+def _show_benchmark(out: Path, results: dict[str, Any]) -> None:
+    show_scores(results)
+    print(f"Report: {out / 'report.html'}")
+    if results["data"]["kind"] == "synthetic":
+        print("\nFor the real HRIPCB (a 1.9 GB download), run:\n  pcb-defects benchmark hripcb --out out/hripcb")
+
+
+def _show_training(out: Path, results: dict[str, Any]) -> None:
+    show_scores(results)
+    print(f"Model: {out}")
+
+
+def _show_answers(answers: list[dict[str, Any]]) -> None:
+    rows = ((answer["image"], answer["label"], f"{answer['confidence']:.3f}") for answer in answers)
+    print_table(("image", "label", "confidence"), rows)
+
+
+def _show_export(exported: dict[str, Any]) -> None:
+    print(f"Wrote {exported['file']}; its probabilities differ from torch's by {exported['largest_difference']:.0e}.")

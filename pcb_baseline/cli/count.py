@@ -39,35 +39,15 @@ def count(
     skip_unpaired: Annotated[
         bool, typer.Option("--skip-unpaired", help="Go on without maps, labels and listed names that have no partner.")
     ] = False,
-    skip_bad: options.SkipBad = False,
+    skip_bad: Annotated[
+        bool, typer.Option("--skip-bad", help="Go on without annotated photos that cannot be read.")
+    ] = False,
     csv: Annotated[Path | None, typer.Option(help="Write one row a count to this file.")] = None,
     report: options.Report = None,
     as_json: options.Json = False,
 ) -> None:
     """View and region counts from score maps and their labels."""
-    run(
-        lambda: pcb_baseline.count(
-            scores,
-            masks,
-            config=config,
-            threshold=threshold,
-            upper_threshold=upper_threshold,
-            defect_class=defect_class,
-            labels=labels.split(",") if labels else None,
-            margin=margin,
-            spill_margin=spill_margin,
-            area_threshold=area_threshold,
-            trained=trained,
-            good=good,
-            bad=bad,
-            skip_unpaired=skip_unpaired,
-            skip_bad=skip_bad,
-            csv=csv,
-            report=report,
-        ),
-        show_counts,
-        as_json,
-    )
+    run(pcb_baseline.count, locals() | {"labels": labels.split(",") if labels else None}, show_counts)
 
 
 def show_counts(result: dict[str, Any]) -> None:

@@ -12,6 +12,7 @@ from .printing import print_table, run
 _SCORING = "Scoring the inspection"
 
 
+@options.reads_a_source
 def inspect(
     model: Annotated[str, typer.Argument(help="A model's folder or Hub id, or an ONNX file.")],
     photos: Annotated[list[Path] | None, typer.Argument(help="Photos of boards: files, folders or zips.")] = None,
@@ -30,36 +31,10 @@ def inspect(
     split: Annotated[str, typer.Option(help="train, val or test.", rich_help_panel=_SCORING)] = "test",
     split_seed: options.SplitSeed = 0,
     iou: Annotated[float, typer.Option(help="The overlap that the F-score needs.", rich_help_panel=_SCORING)] = 0.33,
-    templates: options.Templates = None,
-    board_pattern: options.BoardPattern = None,
-    photo_pattern: options.PhotoPattern = None,
-    skip_bad: options.SkipBad = False,
+    **source_options: Any,
 ) -> None:
     """Find and classify defects on whole boards. Exits 0 if all passed, 2 if any was not inspected, else 1."""
-    result = run(
-        lambda: pcb_baseline.inspect(
-            model,
-            photos,
-            template,
-            sensitivity=sensitivity,
-            good=good,
-            out=out,
-            score_maps=score_maps,
-            csv=csv,
-            report=report,
-            source=source,
-            config=config,
-            split=split,
-            split_seed=split_seed,
-            iou=iou,
-            templates=templates,
-            board_pattern=board_pattern,
-            photo_pattern=photo_pattern,
-            skip_bad=skip_bad,
-        ),
-        _show_photos if source is None else _show_scores,
-        as_json,
-    )
+    result = run(pcb_baseline.inspect, locals(), _show_photos if source is None else _show_scores)
     if source is None:
         raise typer.Exit(max(("pass", "fail", "error").index(photo["status"]) for photo in result))
 

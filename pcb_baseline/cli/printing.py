@@ -9,10 +9,12 @@ from typing import Any, TypeVar
 Result = TypeVar("Result")
 
 
-def run(job: Callable[[], Result], show: Callable[[Result], None], as_json: bool) -> Result:
-    """Run a command's one function and print its result. Whatever libraries print meanwhile goes to stderr."""
-    with redirect_stdout(sys.stderr):
-        result = job()
+def run(function: Callable[..., Result], arguments: dict[str, Any], show: Callable[[Result], None]) -> Result:
+    """Call a command's one function with the command's arguments, its `locals()`, and print the result."""
+    arguments = dict(arguments)
+    as_json, source_options = arguments.pop("as_json"), arguments.pop("source_options", {})
+    with redirect_stdout(sys.stderr):  # whatever libraries print must not get into the JSON
+        result = function(**arguments, **source_options)
     if as_json:
         print(json.dumps(result, indent=2, allow_nan=False))
     else:

@@ -19,7 +19,7 @@ def publish(
     as_json: options.Json = False,
 ) -> None:
     """Upload a dataset, a model or the metric to the Hugging Face Hub."""
-    run(lambda: pcb_baseline.publish(folder, repo_id, public=public, dry_run=dry_run), _show, as_json)
+    run(pcb_baseline.publish, locals(), _show)
 
 
 def _show(result: dict[str, Any]) -> None:

@@ -13,6 +13,7 @@ from .printing import print_table, run
 _COLUMNS = "Columns with unusual names"
 
 
+@options.reads_a_source
 def score(
     file: Annotated[Path, typer.Argument(help="Predictions as CSV, TSV, JSON Lines, JSON or Parquet.")],
     file_b: Annotated[Path | None, typer.Argument(help="A second model's predictions, to compare with.")] = None,
@@ -29,38 +30,13 @@ def score(
     ] = None,
     id_column: Annotated[str | None, typer.Option(help="The crop's id.", rich_help_panel=_COLUMNS)] = None,
     photo_column: Annotated[str | None, typer.Option(help="The crop's photo.", rich_help_panel=_COLUMNS)] = None,
-    templates: options.Templates = None,
-    board_pattern: options.BoardPattern = None,
-    photo_pattern: options.PhotoPattern = None,
-    offsets: options.Offsets = None,
-    skip_bad: options.SkipBad = False,
     report: options.Report = None,
     as_json: options.Json = False,
+    **source_options: Any,
 ) -> None:
     """AP_c from anyone's table of predictions, or the difference between two."""
-    run(
-        lambda: pcb_baseline.score(
-            file,
-            file_b,
-            source=source,
-            config=config,
-            split=split,
-            split_seed=split_seed,
-            labels=labels.split(",") if labels else None,
-            label_column=label_column,
-            prediction_column=prediction_column,
-            id_column=id_column,
-            photo_column=photo_column,
-            report=report,
-            templates=templates,
-            board_pattern=board_pattern,
-            photo_pattern=photo_pattern,
-            offsets=offsets,
-            skip_bad=skip_bad,
-        ),
-        _show_comparison if file_b else show_scores,
-        as_json,
-    )
+    arguments = locals() | {"labels": labels.split(",") if labels else None}
+    run(pcb_baseline.score, arguments, _show_comparison if file_b else show_scores)
 
 
 def show_scores(results: dict[str, Any]) -> None:

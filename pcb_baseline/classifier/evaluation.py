@@ -9,16 +9,14 @@ import numpy as np
 from pcb_baseline.scoring.files import split_rows
 from pcb_baseline.scoring.results import describe_data, summarize
 from pcb_baseline.tables import write_csv
-from pcb_boards.crop_sets import CropRow, cut_crops, plan_crops
+from pcb_boards.crop_sets import CropRow, cut_crops
 from pcb_boards.records import Source, SourceOptions
 from pcb_boards.sources import open_source
 from pcb_precision import canonical_name
 
 from . import processes
-from .loading import BATCH_SIZE, Classifier, load_classifier, model_name
+from .loading import BATCH_SIZE, Classifier, load_classifier, model_folder, model_name
 from .overlap import trained_on
-
-ALL_SPLITS = "all"
 
 
 @dataclass(frozen=True)
@@ -85,12 +83,12 @@ def evaluate(
 def score_split(
     model: str | Path, source: Source, config: str, split: str, split_seed: int, box_scale: float = 1.0
 ) -> Scored:
-    splits = list(plan_crops(source, config, split_seed)) if split == ALL_SPLITS else [split]
-    rows = [row for name in splits for row in split_rows(source, config, name, split_seed)]
-    classifier = load_classifier(model)
+    rows = split_rows(source, config, split, split_seed)
+    local = model_folder(model) or model  # ask the Hub once
+    classifier = load_classifier(local)
     names = _class_names(classifier, source, model)
     crops = cut_crops(rows)
-    seen = trained_on(model, rows, crops)
+    seen = trained_on(local, rows, crops)
     if seen:
         unseen = [row.photo not in seen for row in rows]
         rows, crops = [row for row, keep in zip(rows, unseen, strict=True) if keep], crops[unseen]
@@ -118,7 +116,7 @@ def _class_names(classifier: Classifier, source: Source, model: str | Path) -> l
     names = [canonical_name(label) for label in classifier.labels]
     if not set(names) & set(source.classes):
         raise ValueError(
-            f"{model} names its classes {', '.join(classifier.labels[:6])}, and none is a class of {source.name} "
+            f"{model} names its classes {'; '.join(classifier.labels[:3])} and so on, and none is a class of {source.name} "
             f"({', '.join(source.classes[:6])}); train it on these, or set id2label in its config.json"
         )
     return names

@@ -16,12 +16,12 @@ from benchmarks.harness import Row, best_time, speed_row
 from benchmarks.models import trained
 from pcb_baseline.inspection.geometry import grow, holds, move_box, move_points
 from pcb_baseline.inspection.inspector import Inspector, Model
+from pcb_baseline.inspection.parallel import side_by_side
 from pcb_baseline.inspection.template import TemplateCache
 from pcb_boards.images import read_image
 from pcb_boards.records import Sample
 from pcb_boards.sources import open_source
 from pcb_boards.splits import FOLD_CONFIGS, split_samples
-from pcb_boards.workers import map_photos
 from pcb_precision.detection import detection_scores
 
 # Each takes an angle from -10 to 10 degrees.
@@ -57,7 +57,7 @@ def measure(data: Path) -> list[Row]:
 def hripcb_rows(samples: list[Sample], folders: dict[Any, Path]) -> list[Row]:
     models = {board: Model.load(folder) for board, folder in folders.items()}
     templates = TemplateCache()
-    by_photo = map_photos(partial(_inspect_each_way, models, templates), templates.in_order(samples), "Inspecting")
+    by_photo = side_by_side(partial(_inspect_each_way, models, templates), templates.in_order(samples), "Inspecting")
     rows = []
     for condition, boards in zip(CONDITIONS, zip(*by_photo, strict=True), strict=True):
         called, drawn, at_edits = zip(*boards, strict=True)

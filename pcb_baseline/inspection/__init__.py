@@ -5,12 +5,12 @@ from typing import Any
 
 from pcb_boards.images import read_image
 from pcb_boards.records import SourceOptions
-from pcb_boards.workers import map_photos
 from pcb_precision.detection import check_iou
 
 from .calibration import calibrate
 from .inspector import SENSITIVITIES, Inspector, Model
 from .outputs import Outputs, open_outputs
+from .parallel import side_by_side
 from .photos import Paths, Photo, find_photos, inspect_photo
 from .template import Template
 
@@ -74,4 +74,4 @@ def _inspect_photos(
     def inspect_one(photo: Photo) -> dict[str, Any]:
         return inspect_photo(lambda: inspector, photo, outputs, outputs.score_maps)[0]
 
-    return list(map_photos(inspect_one, photos, "Inspecting"))
+    return list(side_by_side(inspect_one, photos, "Inspecting"))

@@ -10,11 +10,11 @@ import numpy as np
 
 from pcb_boards.images import read_image
 from pcb_boards.records import ImageFile
-from pcb_boards.workers import map_photos
 
 from .alignment import NotInspected
 from .geometry import middle, move_box, square, times
 from .inspector import Findings, Inspector
+from .parallel import side_by_side
 
 _HEADROOM = 1.3  # the next good board may differ a little more than those seen
 _PLACE_REACH = 4  # working pixels by which a place that varies may wander
@@ -30,7 +30,7 @@ def calibrate(inspector: Inspector, good: Sequence[ImageFile]) -> Inspector:
     if varying > _MOST_ALLOWED:
         raise ValueError(f"the good boards differ from the template over {varying:.0%} of it; use one as the template")
     probe = replace(standard, allowance=allowance, sensitivity=_HEADROOM)
-    worst = max(map_photos(partial(_worst_evidence, probe), good))
+    worst = max(side_by_side(partial(_worst_evidence, probe), good))
     raised = max(1.0, _HEADROOM * worst)
     print(
         f"Calibrated on {len(good)} good photos: the threshold is {raised:.2f} times the default, "
@@ -43,7 +43,7 @@ def calibrate(inspector: Inspector, good: Sequence[ImageFile]) -> Inspector:
 def _allowance(inspector: Inspector, good: Sequence[ImageFile]) -> np.ndarray:
     """At each place, the second highest difference: one board alone cannot blind the inspection there."""
     highest = second = np.zeros(inspector.template.board.shape, np.float32)
-    for findings in map_photos(partial(_findings, inspector), good, "Calibrating"):
+    for findings in side_by_side(partial(_findings, inspector), good, "Calibrating"):
         strength = cv2.dilate(findings.comparison.strength, square(_PLACE_REACH))
         highest, second = np.maximum(highest, strength), np.maximum(second, np.minimum(highest, strength))
     return np.where(second * _HEADROOM > 1, np.minimum(highest, 2 * second) * _HEADROOM, 1).astype(np.float32)

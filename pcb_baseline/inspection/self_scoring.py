@@ -10,12 +10,12 @@ from pcb_baseline.classifier.overlap import trained_on
 from pcb_boards.crop_sets import cut_crops, plan_crops
 from pcb_boards.records import Sample, Source
 from pcb_boards.splits import seed_in_use, split_samples
-from pcb_boards.workers import map_photos
 from pcb_precision import ViewCounter
 from pcb_precision.detection import detection_scores
 
 from .inspector import Inspector, Model
 from .outputs import Outputs, file_keys
+from .parallel import side_by_side
 from .photos import Photo, inspect_photo
 from .template import TemplateCache
 
@@ -76,7 +76,7 @@ def _inspect_all(
 
     photos, counter = [], ViewCounter()
     jobs = list(zip(samples, file_keys([sample.name for sample in samples]), strict=True))
-    for sample, (result, scores) in zip(samples, map_photos(inspect_one, jobs, "Inspecting"), strict=True):
+    for sample, (result, scores) in zip(samples, side_by_side(inspect_one, jobs, "Inspecting"), strict=True):
         photos.append(result)
         if scores is None or result["status"] == "error":  # it finds nothing, here as among the defects
             scores = np.zeros(sample.size[::-1], np.uint8)

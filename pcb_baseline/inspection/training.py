@@ -11,11 +11,11 @@ import numpy as np
 
 from pcb_boards.images import read_image
 from pcb_boards.records import Sample, Source
-from pcb_boards.workers import map_photos
 
 from .alignment import NotInspected
 from .comparison import Comparison, compare
 from .geometry import Box, grow, holds, longer_side, middle, move_box, times
+from .parallel import side_by_side
 from .second_look import FILE_NAME, FORMAT_VERSION, PATCH_SIZE, cut_patch, frame_of
 from .spots import CORE, Spot, find_spots
 from .template import TemplateCache, working_halvings
@@ -51,7 +51,7 @@ def train_inspector(
     if len(sides) < _FEWEST_DEFECTS:
         return None
     window = _WINDOW * float(np.median(sides))
-    found = list(map_photos(partial(_examples, TemplateCache(), window), samples, "Comparing with templates"))
+    found = list(side_by_side(partial(_examples, TemplateCache(), window), samples, "Comparing with templates"))
     examples = [example for photo, _ in found for example in photo]
     defects = sum(example.label is not None for example in examples)
     if left_out := sum(tones is None for _, tones in found):

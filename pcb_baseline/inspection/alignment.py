@@ -1,16 +1,19 @@
 """Find the template's board in a photo: matched features give a first guess, and its edges refine it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 
 import cv2
 import numpy as np
 
-from .geometry import grey, halve, halvings, rescaled, size_of
+from .geometry import grey, halve, halvings, move_points, rescaled, scaling, size_of, square
 from .warp import Edges, Warp, relief
 
 _FEATURE_SIDE = 900  # features are matched on pictures no longer than this
 _FEWEST_MATCHES = 10
+_LIKE_SCALE = 0.15
+_INSET = 3  # pixels, at each level
 
 # Agreements: 1 for the same picture, about 0 for two unrelated ones.
 _LEAST_AGREEMENT = 0.6
@@ -35,17 +38,26 @@ def _sift() -> cv2.Feature2D:
 class Aligner:
     """What is known of one template, worked out once and kept for every photo."""
 
-    def __init__(self, pixels: np.ndarray, board: np.ndarray) -> None:
+    def __init__(self, pixels: np.ndarray, board: np.ndarray, two_tone: bool) -> None:
         self._size = size_of(pixels)
         self._feature_level = halvings(pixels, _FEATURE_SIDE)
         self._levels = range(min(self._feature_level, 1), self._feature_level + 3)
         reliefs = self._pyramid(pixels)
-        self._edges = {n: Edges(reliefs[n], halve(board, n), 2**n, self._size) for n in reversed(self._levels)}
+        # Near its rim, a photo's relief depends on what lies around the board. A scan may have no other edges to spare.
+        inset = square(0 if two_tone else _INSET)
+        self._edges = {
+            level: Edges(reliefs[level], cv2.erode(halve(board, level), inset), 2**level, self._size)
+            for level in reversed(self._levels)
+        }
         self._features = cache(lambda detector: _features(reliefs[self._feature_level], detector))
 
     def locate(self, photo: np.ndarray) -> Warp:
-        pyramid = self._pyramid(photo)
-        agreement, warp = self._search(pyramid, size_of(photo) == self._size)
+        agreement, warp = self._search(self._pyramid(photo), size_of(photo) == self._size)
+        if agreement >= _LEAST_AGREEMENT and abs(np.log(zoom := warp.zoom())) > _LIKE_SCALE:
+            # Reliefs of unlike scales put their edges in slightly different places.
+            resized = self._pyramid(cv2.resize(photo, None, fx=1 / zoom, fy=1 / zoom, interpolation=cv2.INTER_AREA))
+            agreement, warp = self._refine(resized, replace(warp, matrix=scaling(1 / zoom) @ warp.matrix))
+            warp = replace(warp, matrix=scaling(zoom) @ warp.matrix)
         if agreement >= _SURE:
             return warp
         mirrored = self._search(self._pyramid(cv2.flip(photo, 1)), size_of(photo) == self._size)[0]
@@ -78,8 +90,13 @@ class Aligner:
         judge = self._feature_level + 1
         if self._edges[judge].too_few:  # nothing to align by, so only the comparison can tell
             return 1.0, warp
-        for level, edges in self._edges.items():
-            warp = edges.fit(photo[level], warp)
+        in_place = np.array_equal(warp.matrix, np.eye(3))
+        for _ in range(3):  # a matched homography's far corners may be well out, and come in by stages
+            before = warp
+            for level, edges in self._edges.items():
+                warp = edges.fit(photo[level], warp if in_place else warp.flattened())
+            if in_place or warp.is_near(before, 4 << self._feature_level):
+                break
         return self._edges[judge].agreement(photo[judge], warp), warp
 
 
@@ -101,10 +118,12 @@ def _match(template: Features, photo: Features) -> np.ndarray | None:
     similarity, _ = cv2.estimateAffinePartial2D(ours, theirs, ransacReprojThreshold=10, maxIters=5000)
     if similarity is None:
         return None
-    near = np.linalg.norm(cv2.transform(ours[None], similarity)[0] - theirs, axis=1) < 40
-    if near.sum() < _FEWEST_MATCHES:
-        return None
-    matrix, inliers = cv2.findHomography(ours[near], theirs[near], cv2.RANSAC, 3)
-    if matrix is None or inliers.sum() < _FEWEST_MATCHES or np.linalg.det(matrix[:2, :2]) < 0.01:
-        return None
+    matrix = np.vstack([similarity, (0, 0, 1)])
+    for _ in range(2):  # under perspective, the second round gathers the far corners' matches
+        near = np.linalg.norm(move_points(ours, matrix) - theirs, axis=1) < 40
+        if near.sum() < _FEWEST_MATCHES:
+            return None
+        matrix, inliers = cv2.findHomography(ours[near], theirs[near], cv2.RANSAC, 3)
+        if matrix is None or inliers.sum() < _FEWEST_MATCHES or np.linalg.det(matrix[:2, :2]) < 0.01:
+            return None
     return matrix

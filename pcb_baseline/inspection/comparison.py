@@ -35,10 +35,10 @@ def compare(full_photo: np.ndarray, template: Template) -> Comparison:
     small = halve(full_photo, template.halvings if min(size_of(full_photo)) > 1 else 0)
     _check_usable(small, template)
     warp = template.aligner.locate(small)
-    _check_whole(warp, size_of(small), template)
     photo, expected = warp.pull(small, outside=template.pixels), template.pixels
     if not template.two_tone:
         _check_uncovered(photo, template)
+    _check_whole(warp, size_of(small), template)
     if not (template.two_tone and is_two_tone(photo)):
         photo, expected = match_light(photo, template)
     photo, expected, softness = _match_sharpness(photo, expected, template)
@@ -79,7 +79,7 @@ def _check_uncovered(photo: np.ndarray, template: Template) -> None:
     likeness = (ours * theirs).sum(axis=(1, 2)) / np.sqrt((ours**2).sum(axis=(1, 2)) * (theirs**2).sum(axis=(1, 2)) + 1)
     if np.count_nonzero(patterned & (likeness < 0.4)) > max(4, _MOST_DIFFERENT * np.count_nonzero(patterned)):
         raise NotInspected(
-            "the photo shows only part of the board: the rest is hidden, or is not the template's design"
+            "the photo shows only part of the board: the rest is hidden, out of focus, or of another design"
         )
 
 

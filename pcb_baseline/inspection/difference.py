@@ -23,7 +23,7 @@ def strength_map(photo: np.ndarray, expected: np.ndarray, template: Template, so
     if template.two_tone:
         flattening = 1 + 0.25 * max(0, softness**2 - _RAGGEDNESS**2)
         return _two_tone_excess(ours, theirs) * np.float32(flattening / template.threshold)
-    least = template.threshold / (1 + 0.1 * softness**2)
+    least = template.threshold / (1 + 0.05 * softness**2)
     noise = _NOISE_MARGIN * _noise(ours, theirs, template.plain_places)
     if noise > _MOST_NOISE * template.threshold:
         raise NotInspected("the photo is too noisy to show a small defect")
@@ -52,7 +52,7 @@ def _in_thresholds(photo: np.ndarray, expected: np.ndarray, threshold: float) ->
     contrast = cv2.dilate(cv2.subtract(high, low), square(2))
     some_excess, some_contrast = excess[::5, ::5].ravel(), contrast[::5, ::5].ravel()
     strong = some_contrast > _STRONG_EDGE
-    share = 2 * np.percentile(some_excess[strong] / some_contrast[strong], 99) if strong.sum() > 500 else 0
+    share = 2.7 * np.percentile(some_excess[strong] / some_contrast[strong], 99) if strong.sum() > 500 else 0
     if not share:
         return excess * np.float32(1 / threshold)
     thresholds = np.hypot(threshold, min(share, _MOST_EDGE_SHARE) * np.arange(256))

@@ -57,7 +57,7 @@ class Inspector:
         faintest = look.faintest(self.template) if look else 1
         spots = find_spots(comparison.strength, faintest / self.sensitivity, self.template.margin)
         if look:
-            spots = look.review(comparison, spots)
+            spots = look.review(comparison, spots, self.template)
         return Findings(comparison, spots, join([spot for spot in spots if spot.evidence * self.sensitivity > 1]))
 
     def describe(self, photo: np.ndarray, findings: Findings) -> list[dict[str, Any]]:

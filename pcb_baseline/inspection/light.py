@@ -9,7 +9,8 @@ from .template import Template, light_map
 
 _SMOOTHNESS = 1 / 24  # of the longer side: the least distance over which light may change
 _MOST_GAIN = 4.0
-_LEAST_HEADROOM = 1.4  # times the board's dark tone: what must fit below the photo's white
+_MID_TONE = 160  # pads may clip, but nothing darker than this
+_MOST_BURNT_OUT = 0.02  # of the board's area
 _MOST_TINT = 1.5  # between the gains of two channels
 _MOST_HAZE = 12  # grey levels by which the black level may vary across the board
 
@@ -19,13 +20,14 @@ def match_light(photo: np.ndarray, template: Template) -> tuple[np.ndarray, np.n
     measured = light_map(photo)
     if np.percentile(np.abs(measured - template.light)[template.lit_board > 0], 98) < 2:
         return photo, template.pixels
+    burnt_out = (photo[::8, ::8] >= 250) & (template.pixels[::8, ::8] < _MID_TONE)
+    if not template.two_tone and burnt_out[template.board[::8, ::8] > 0].any(axis=1).mean() > _MOST_BURNT_OUT:
+        raise NotInspected("the photo is overexposed, so that copper and bare board may look alike")
     gain, offset = _fit(measured, template.light, template.lit_board)
     black = -offset / gain
     white = np.minimum(255 - black, 255) * gain
     if np.median(gain) > _MOST_GAIN:
         raise NotInspected("the photo is too dark beside the template")
-    if np.mean((white < _LEAST_HEADROOM * np.minimum(template.tones[0], 128)).any(axis=2) * template.lit_board) > 0.01:
-        raise NotInspected("the photo is overexposed, so that copper and bare board look alike")
 
     # Whole-number fields keep the three passes over the photo in OpenCV's fast 8-bit code.
     def spread(field: np.ndarray) -> np.ndarray:
@@ -60,7 +62,9 @@ def _fit(photo: np.ndarray, template: np.ndarray, board: np.ndarray) -> tuple[np
 def _tone(photo: np.ndarray, template: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each channel, the contrast that gives the photo the template's detail, and the level that gives its mean."""
     mask = weights.astype(np.uint8)
-    given, wanted = (cv2.meanStdDev(each - cv2.blur(each, (5, 5)), mask=mask)[1].ravel() for each in (photo, template))
+    # Detail of a middling size: light changes what is coarser, and focus what is finer.
+    details = (cv2.blur(each, (3, 3)) - cv2.blur(each, (7, 7)) for each in (photo, template))
+    given, wanted = (cv2.meanStdDev(detail, mask=mask)[1].ravel() for detail in details)
     contrast = (wanted + 0.05) / (given + 0.05)
     contrast = contrast.clip(np.median(contrast) / _MOST_TINT, np.median(contrast) * _MOST_TINT)
     level = np.array(cv2.mean(template, mask)[:3]) - contrast * cv2.mean(photo, mask)[:3]

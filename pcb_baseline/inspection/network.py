@@ -15,6 +15,8 @@ from .second_look import PATCH_SIZE
 
 _WIDTHS = ((24, 2), (32, 2), (32, 1), (64, 2), (64, 1), (96, 2))  # channels and stride of each convolution
 _BATCH_SIZE = 64
+_MOST_SLIP = 3  # pixels of a patch
+_ETCHED = 7  # one template in so many is made wider, and one thinner
 _BOX_WEIGHT = 5.0
 
 
@@ -44,8 +46,13 @@ class Network(nn.Module):
         return self.classes(features).log_softmax(1), self.box(features) / 4
 
 
-def fit(patches: np.ndarray, labels: np.ndarray, boxes: np.ndarray, classes: int, seen: int, seed: int) -> Network:
-    """Train until `seen` patches have been shown. They are N x side x side x 6, with room to move the frame."""
+def fit(
+    patches: np.ndarray, labels: np.ndarray, boxes: np.ndarray, classes: int, seen: int, seed: int, ragged: bool
+) -> Network:
+    """Train until `seen` patches have been shown. They are N x side x side x 6, with room to move the frame.
+
+    With `ragged`, it learns to bear edges that fit worse than the source's do.
+    """
     device = "cuda" if torch.cuda.is_available() else "cpu"
     with torch.random.fork_rng():
         torch.manual_seed(seed)
@@ -58,6 +65,7 @@ def fit(patches: np.ndarray, labels: np.ndarray, boxes: np.ndarray, classes: int
         for step in trange(steps, desc="Training the second look", leave=False, delay=1, disable=None):
             patch, label, box = (array[order[step * _BATCH_SIZE :][:_BATCH_SIZE]] for array in data)
             patch, box = _move(patch.permute(0, 3, 1, 2).float(), box)
+            patch = _misregister(patch) if ragged else patch
             logits, fitted = network(_recapture(patch).contiguous(memory_format=torch.channels_last))
             misfit = functional.smooth_l1_loss(fitted, box, reduction="none", beta=0.03).mean(1) * (label > 0)
             loss = functional.cross_entropy(logits, label, label_smoothing=0.02) + _BOX_WEIGHT * misfit.mean()
@@ -85,6 +93,23 @@ def _move(patches: torch.Tensor, boxes: torch.Tensor) -> tuple[torch.Tensor, tor
     grid = torch.cat([grid[:half].transpose(1, 2), grid[half:]])
     ends = torch.cat([ends[:half].flip(2), ends[half:]])
     return functional.grid_sample(patches, grid, padding_mode="border", align_corners=False), ends.flatten(1)
+
+
+def _misregister(patches: torch.Tensor) -> torch.Tensor:
+    """Let every other template slip and bend against its photo, and make some templates' tracks wider or thinner."""
+    templates = patches[::2, 3:]
+    count, device = len(templates), patches.device
+    slip = _either_way(count, 2, 1, 1, device=device) + 0.5 * _either_way(count, 2, 3, 3, device=device)
+    slip = slip * torch.rand(count, 1, 1, 1, device=device) * _MOST_SLIP * 2 / PATCH_SIZE
+    slip = functional.interpolate(slip, PATCH_SIZE, mode="bilinear", align_corners=True).permute(0, 2, 3, 1)
+    still = functional.affine_grid(torch.eye(2, 3, device=device)[None], [1, 1, PATCH_SIZE, PATCH_SIZE], False)
+    patches[::2, 3:] = functional.grid_sample(templates, still + slip, padding_mode="border", align_corners=False)
+    for first, sign in ((0, 1), (3, -1)):
+        side = 3 + 2 * int(torch.randint(2, ()))
+        patches[first::_ETCHED, 3:] = sign * functional.max_pool2d(
+            sign * patches[first::_ETCHED, 3:], side, 1, side // 2
+        )
+    return patches
 
 
 def _recapture(patches: torch.Tensor) -> torch.Tensor:

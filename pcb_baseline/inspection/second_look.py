@@ -13,7 +13,7 @@ import numpy as np
 from pcb_baseline.classifier.loading import BATCH_SIZE, model_folder, open_onnx
 
 from .comparison import Comparison
-from .geometry import Box, blur, grow, longer_side, middle, union
+from .geometry import Box, blur, grow, longer_side, middle, square, union, window
 from .spots import Spot
 from .template import Template
 
@@ -21,8 +21,10 @@ FILE_NAME = "second_look.onnx"
 FORMAT_VERSION = 1
 PATCH_SIZE = 48
 _FAMILIAR_WITHIN = 40  # grey levels, in each channel of a template's two tones
-_FAINTEST = 0.5  # in thresholds
-_LARGEST_LOOKED_AT = 4  # times the usual window: a spot beyond that is unlike any that the network has seen
+_FAINTEST = 0.7  # in thresholds
+_LONGEST_FRAMED = 4  # times the usual window: of a longer spot, it sees the strongest part
+_SOLID = 9  # working pixels: a difference this thick is no ragged edge
+_LEAST_ODDS = 4.0  # of a defect, for a spot that it may dismiss: on new designs it is too quick to see one
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class SecondLook:
     session: Any
     labels: list[str]  # the network's first class, before these, is "no defect"
     window: float  # the side of a patch, in working pixels, unless a spot needs more
-    reach: float  # the strongest difference that it may dismiss, in thresholds
+    reach: float  # the strongest difference that it may dismiss in a photo, in thresholds; 0: none anywhere
     say: float  # the weight of its class beside the classifier's, from 0 to 1
     tones: list[Any]  # of the templates that it was trained with
 
@@ -59,15 +61,31 @@ class SecondLook:
         """Whether it was trained on pictures of this kind. On any other it has no say."""
         return bool((np.abs(np.array(self.tones) - template.tones).max(axis=(1, 2)) <= _FAMILIAR_WITHIN).any())
 
-    def review(self, comparison: Comparison, spots: list[Spot]) -> list[Spot]:
-        reviewed = [spot for spot in spots if longer_side(spot.core) > _LARGEST_LOOKED_AT * self.window]
-        usual = [spot for spot in spots if spot not in reviewed]
-        for start in range(0, len(usual), BATCH_SIZE):
-            batch = usual[start : start + BATCH_SIZE]
+    def review(self, comparison: Comparison, spots: list[Spot], template: Template) -> list[Spot]:
+        reviewed = []
+        for start in range(0, len(spots), BATCH_SIZE):
+            batch = spots[start : start + BATCH_SIZE]
             frames = [frame_of(spot, self.window) for spot in batch]
-            chances, boxes = self._ask(np.stack([cut_patch(comparison, frame, PATCH_SIZE) for frame in frames]))
-            reviewed += map(self._judged, batch, frames, chances, boxes)
+            answers = self._ask(np.stack([cut_patch(comparison, frame, PATCH_SIZE) for frame in frames]))
+            for spot, frame, chances, box in zip(batch, frames, *answers, strict=True):
+                good, defect = float(chances[0]), float(chances[1:].sum())
+                evidence = spot.evidence
+                if self._may_dismiss(spot, comparison, template):
+                    evidence = min((defect / good / _LEAST_ODDS) ** 0.25, evidence / _FAINTEST)
+                classes = dict(zip(self.labels, ((chances[1:] / defect) ** self.say).tolist(), strict=True))
+                fitted = union(frame.box(box), self._surely_defect(spot))
+                reviewed.append(replace(spot, box=fitted, evidence=evidence, classes=classes))
         return reviewed
+
+    def _may_dismiss(self, spot: Spot, comparison: Comparison, template: Template) -> bool:
+        """Never a solid patch. In a binarised scan all else has full contrast, so its strength tells nothing."""
+        if not self.reach or (spot.strength > self.reach and not template.two_tone):
+            return False
+        return bool(cv2.erode(window(grow(spot.core, 1), comparison.strength), square(_SOLID // 2)).max() <= 1)
+
+    def _surely_defect(self, spot: Spot) -> Box:
+        """Where harmless differences are common, a spot may trail along an edge, away from the defect at its peak."""
+        return grow((*spot.peak, *spot.peak), 1) if self.reach and _fits_a_frame(spot, self.window) else spot.core
 
     def _ask(self, patches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean of the answers for each patch as it is, and turned half round."""
@@ -76,19 +94,15 @@ class SecondLook:
         odds = np.exp(np.mean(logits, axis=0), dtype=np.float64)
         return odds / odds.sum(axis=1, keepdims=True), (boxes[0] - boxes[1][:, [2, 3, 0, 1]]) / 2
 
-    def _judged(self, spot: Spot, frame: Frame, chances: np.ndarray, box: np.ndarray) -> Spot:
-        good, defect = float(chances[0]), float(chances[1:].sum())
-        evidence = spot.evidence
-        if spot.strength <= self.reach:
-            evidence = min((defect / good) ** 0.25, evidence / _FAINTEST)
-        # Where harmless differences are common, a spot may trail along an edge, and only its peak is surely the defect.
-        fitted = union(frame.box(box), grow((*spot.peak, *spot.peak), 1) if self.reach else spot.core)
-        classes = dict(zip(self.labels, ((chances[1:] / defect) ** self.say).tolist(), strict=True))
-        return replace(spot, box=fitted, evidence=evidence, classes=classes)
+
+def frame_of(spot: Spot, usual_side: float) -> Frame:
+    if not _fits_a_frame(spot, usual_side):
+        return Frame(*spot.peak, 2 * usual_side)
+    return Frame(*middle(spot.core), max(usual_side, longer_side(spot.core) + usual_side / 2))
 
 
-def frame_of(spot: Spot, window: float) -> Frame:
-    return Frame(*middle(spot.core), max(window, longer_side(spot.core) + window / 2))
+def _fits_a_frame(spot: Spot, usual_side: float) -> bool:
+    return longer_side(spot.core) <= _LONGEST_FRAMED * usual_side
 
 
 def cut_patch(comparison: Comparison, frame: Frame, size: int) -> np.ndarray:

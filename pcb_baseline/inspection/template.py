@@ -44,7 +44,7 @@ class Template:
         self.busy_places, self.plain_places = self._places()
         self.light = light_map(self.pixels)
         self.lit_board = (light_map(self.board) > 254).astype(np.float32)
-        self.aligner = Aligner(self.pixels, self.board)
+        self.aligner = Aligner(self.pixels, self.board, self.two_tone)
 
     def _least_threshold(self) -> float:
         """The faintest difference worth a call, in grey levels. In a binarised scan every defect has full contrast."""

@@ -140,5 +140,6 @@ def _fit_and_save(examples: list[Example], stored: dict[str, Any], seed: int, fi
         len(stored["labels"]),
         min(_EPOCHS * len(examples), _MOST_SEEN),
         seed,
+        ragged=stored["reach"] > 0,
     )
     file.write_bytes(exported(network, stored))

@@ -6,13 +6,15 @@ from typing import Any
 import cv2
 import numpy as np
 
-from .geometry import Move, blur, move_points, size_of, square
+from .geometry import Move, blur, corners, move_points, size_of, square
 
 _POWERS = np.array([(x, y) for x in range(4) for y in range(4 - x)])  # a cubic in x and y
 _STIFF, _SUPPLE = np.array([[1e-3, 4e-3, 5e-3, 1e-2], [1e-4, 2e-4, 1e-4, 1e-4]])  # by a term's degree
 _MOST_POINTS = 3000
 _FEWEST_POINTS = 100
 _MOST_STEPS = 6
+_MOST_BEND = 16  # pixels, or a hundredth of a larger template
+_PROBES = np.linspace(0, 1, 5)[np.indices((5, 5)).reshape(2, -1).T]  # a grid over a template
 _NEGLIGIBLE = 0.25  # pixels
 _CELL = 16  # pixels between the points at which a warp is worked out for a whole picture
 
@@ -26,23 +28,40 @@ class Warp:
     bend: np.ndarray = field(default_factory=lambda: np.zeros((len(_POWERS), 2)))  # pixels, for each of _POWERS
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
-        return move_points(points + _terms(points, self.size) @ self.bend, self.matrix)
+        return move_points(points + self.offsets(_terms(points, self.size)), self.matrix)
+
+    def offsets(self, terms: np.ndarray) -> np.ndarray:
+        """Bounded, since a cubic runs away where no edge holds it."""
+        most = max(_MOST_BEND, max(self.size) / 100)
+        return (terms @ self.bend).clip(-most, most)
 
     def back(self, points: np.ndarray) -> np.ndarray:
         """From the photo to the template. The bend is so gentle that it is nearly the same at both ends."""
         bent = move_points(points, np.linalg.inv(self.matrix))
-        return bent - _terms(np.clip(bent, 0, self.size), self.size) @ self.bend
+        return bent - self.offsets(_terms(np.clip(bent, 0, self.size), self.size))
+
+    def zoom(self) -> float:
+        """How many times as long the board is in the photo."""
+        return float(
+            np.sqrt(cv2.contourArea(self(corners((0, 0, *self.size))).astype(np.float32)) / np.prod(self.size))
+        )
+
+    def flattened(self) -> "Warp":
+        """The nearest plain homography."""
+        matrix, _ = cv2.findHomography(_PROBES * self.size, self(_PROBES * self.size))
+        return self if matrix is None else Warp(self.size, matrix)
+
+    def is_near(self, other: "Warp", pixels: float = _NEGLIGIBLE) -> bool:
+        return bool(np.abs(self(_PROBES * self.size) - other(_PROBES * self.size)).max() < pixels)
 
     def pull(self, photo: np.ndarray, outside: np.ndarray) -> np.ndarray:
         """The photo in the template's frame, with the pixels of `outside` wherever it shows nothing."""
-        probes = np.mgrid[0:1:5j, 0:1:5j].reshape(2, -1).T * self.size
-        moved = self(probes)
-        if size_of(photo) == self.size and np.abs(moved - probes).max() < _NEGLIGIBLE:
+        if size_of(photo) == self.size and self.is_near(Warp(self.size)):
             return photo
         onto: dict[str, Any] = {"dst": outside.copy(), "borderMode": cv2.BORDER_TRANSPARENT}
-        flat, _ = cv2.findHomography(probes, moved)
-        if flat is not None and np.abs(move_points(probes, flat) - moved).max() < _NEGLIGIBLE:  # several times faster
-            return cv2.warpPerspective(photo, flat, self.size, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, **onto)
+        if self.is_near(flat := self.flattened()):  # several times faster
+            flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+            return cv2.warpPerspective(photo, flat.matrix, self.size, flags=flags, **onto)
         return cv2.remap(photo, _every_pixel(self, self.size), None, cv2.INTER_LINEAR, **onto)
 
     def push(self, values: np.ndarray, size: tuple[int, int]) -> np.ndarray:
@@ -115,7 +134,7 @@ class Edges:
     def _sample(self, photo: np.ndarray, warp: Warp) -> tuple[np.ndarray, np.ndarray]:
         if self.too_few:
             return self._values, np.zeros(len(self._values), bool)
-        places = (move_points(self._points + self._terms @ warp.bend, warp.matrix) + 0.5) / self._scale - 0.5
+        places = (move_points(self._points + warp.offsets(self._terms), warp.matrix) + 0.5) / self._scale - 0.5
         seen = ((places >= 0) & (places <= np.array(size_of(photo)) - 1)).all(axis=1)
         return cv2.remap(photo, places[None].astype(np.float32), None, cv2.INTER_LINEAR)[0] - 128.0, seen
 

@@ -42,6 +42,15 @@ def test_it_cannot_dismiss_a_difference_stronger_than_any_harmless_one():
     assert len(defects_in(bad(), inspector_of(golden(), look_that_answers(0)))) == len(sample().shapes)
 
 
+@pytest.mark.parametrize(("thickness", "calls"), [(4, 0), (14, 1)], ids=["a ragged edge", "a solid patch"])
+def test_in_a_scan_it_cannot_dismiss_a_solid_patch(thickness, calls):
+    template = painted(np.full((300, 300, 3), 255, np.uint8), (50, 50, 250, 150), 0)
+    by = inspector_of(template, look_that_answers(0, tones=[[(0, 0, 0), (255, 255, 255)]]))
+    scan = painted(template, (130, 150, 160, 150 + thickness), 0)
+    assert defects_in(scan, inspector_of(template))
+    assert len(defects_in(scan, by)) == calls
+
+
 def test_a_dismissed_spot_is_below_half_in_the_score_map():
     by = inspector_of(golden(), look_that_answers(0))
     assert by.score_map(by.find(faintly_marked()), by.template.size).max() <= 127

@@ -60,6 +60,8 @@ def _show_scores(scores: dict[str, Any]) -> None:
     print(f"(precision {percent('precision')}, recall {percent('recall')})\n")
     outcomes = ("tp", "fn", "fp", "tn")
     print_table(("counts", *outcomes), [[unit, *map(scores[unit].get, outcomes)] for unit in ("views", "regions")])
+    if (spill := scores["regions"]["spill"])["false_calls"]:
+        print("{false_calls} of the regions' false calls lie within {margin} pixels of a defect.".format(**spill))
     for photo in scores["photos"]:
         if photo["reason"]:
             print(f"Not inspected, so its defects count as missed: {photo['image']}: {photo['reason']}")

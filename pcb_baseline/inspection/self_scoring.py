@@ -45,7 +45,7 @@ def score_source(
         raise ValueError(f"{model_name(model)} was trained on every {split} photo of {source.name}")
 
     photos, counter = _inspect_all(loaded, samples, sensitivity, outputs)
-    drawn = list(map(_drawn, samples))
+    drawn = [[{"box": list(shape.box), "label": shape.label} for shape in sample.shapes] for sample in samples]
     scores = detection_scores([photo["defects"] or [] for photo in photos], drawn, iou=iou)
     for photo, details in zip(photos, scores.pop("boards"), strict=True):
         photo |= details
@@ -80,9 +80,5 @@ def _inspect_all(
         photos.append(result)
         if scores is None or result["status"] == "error":  # it finds nothing, here as among the defects
             scores = np.zeros(sample.size[::-1], np.uint8)
-        counter.add(scores * np.float32(1 / 255), _drawn(sample), name=sample.name)
+        counter.add(scores * np.float32(1 / 255), sample.shapes, name=sample.name)
     return photos, counter
-
-
-def _drawn(sample: Sample) -> list[dict[str, Any]]:
-    return [{"box": list(shape.box), "label": shape.label} for shape in sample.shapes]

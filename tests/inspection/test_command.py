@@ -87,6 +87,13 @@ def test_count_reads_the_score_maps(model, voc, template, tmp_path):
     assert (counts["tp"], counts["fn"], counts["fp"]) == (sum(len(result["defects"]) for result in results), 0, 0)
 
 
+def test_count_agrees_with_the_inspections_own_counts(model, tmp_path):
+    own = pcb_baseline.inspect(model, source="synthetic", out=tmp_path / "out", score_maps=True)["regions"]
+    counts = pcb_baseline.count(tmp_path / "out/scores", "synthetic", skip_unpaired=True)
+    assert all(counts[key] == own[key] for key in ("tp", "fn", "fp", "tn", "spill"))
+    assert own["fp"] == own["spill"]["false_calls"]
+
+
 def test_photos_of_one_name_get_files_of_their_own():
     assert file_keys(["a/1.jpg", "a/1.png", "A/1.jpg", "../x.y.jpg"]) == ["a/1", "a/1-2", "A/1-3", "x.y"]
 

@@ -19,7 +19,7 @@ from .settings import OWN_MODELS, Settings
 
 _BATCH_SIZE = 64
 _STEPS, _FINE_TUNING_STEPS = (600, 1600), (150, 500)  # the least and the most
-_LEAST_EPOCHS, _USUAL_EPOCHS = 5, 100
+_LEAST_EPOCHS, _USUAL_EPOCHS = 5, 40
 _FINE_TUNING_RATE = 3e-4
 _CHECKPOINTS = 10
 

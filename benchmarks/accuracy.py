@@ -4,6 +4,7 @@ The recipe was chosen on val splits and on the development designs 01 and 07, so
 """
 
 import csv
+from dataclasses import replace
 from pathlib import Path
 from statistics import mean
 from typing import Any
@@ -11,6 +12,7 @@ from typing import Any
 import pcb_baseline
 from benchmarks import models
 from benchmarks.harness import Row
+from pcb_baseline.classifier.evaluation import score_split
 from pcb_baseline.scoring import paper
 from pcb_boards.sources import open_source
 from pcb_precision import classification_scores
@@ -29,9 +31,17 @@ def _seen_boards(data: Path) -> list[Row]:
     peer = f"the paper: {paper.AVERAGE_PRECISION_RATE}"
     rows = [_over_seeds(f"Rebuilt HRIPCB, `paper`, digest {scores[0]['data']['digest']}", scores, 99.6, peer)]
 
-    originals = [pcb_baseline.evaluate(run / "model", data / "hripcb-originals", split="all") for run in runs]
+    published = open_source(data / "hripcb-originals")
+    photos = {sample.photo for sample in published.samples}
+    whole = open_source(data / "hripcb-rebuilt")
+    twins = replace(whole, samples=tuple(sample for sample in whole.samples if sample.photo in photos))
+    originals, copies = (
+        [score_split(run / "model", source, "paper", "all", 0).results() for run in runs]
+        for source in (published, twins)
+    )
+    same = f"the same crops, rebuilt: {mean(score['average_precision_rate'] for score in copies):.2f}"
     work = f"The same models on the {originals[0]['data']['photos']} original photos that they did not train on"
-    rows.append(_over_seeds(work, originals, round(rebuilt - 0.5, 2)))
+    rows.append(_over_seeds(work, originals, round(rebuilt - 0.5, 2), same))
     for scale in (0.75, 1.5):
         scaled = [pcb_baseline.evaluate(run / "model", data / "hripcb-rebuilt", box_scale=scale) for run in runs]
         rows.append(_over_seeds(f"The same models, rebuilt HRIPCB, boxes {scale}x as large", scaled, 97))

@@ -103,6 +103,15 @@ def find_images(path: str | Path) -> Sequence[StoredFile]:
     return [StoredFile(path.name, str(path.absolute()))]
 
 
+def name_images(path: Path) -> list[tuple[str, StoredFile]]:
+    """The images of a file, folder or zip, each with the path that its user knows it by."""
+    found = find_images(path)
+    if not found:
+        raise ValueError(f"{path} holds no photo")
+    is_one_file = found[0].member is None and not path.expanduser().is_dir()
+    return [(str(path) if is_one_file else f"{path}/{file.name}", file) for file in found]
+
+
 def _decode(data: bytes, rows: int | None) -> np.ndarray:
     if data.startswith(jpeg.MAGIC):
         found = jpeg.layout(data)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pcb_boards.images import find_images, read_image
+from pcb_boards.images import name_images, read_image
 from pcb_boards.records import ImageFile
 
 from .loading import load_classifier
@@ -17,20 +17,12 @@ def predict(model: str | Path, paths: str | Path | Iterable[str | Path]) -> list
 
     It always names a defect, even for a crop that shows none.
     """
-    names: list[str] = []
-    files: list[ImageFile] = []
-    for path in map(Path, [paths] if isinstance(paths, str | Path) else paths):
-        found = find_images(path)
-        if not found:
-            raise ValueError(f"{path} is no image and holds none")
-        is_one_image = found[0].name == path.name and not path.is_dir()
-        names += [str(path)] if is_one_image else [f"{path}/{file.name}" for file in found]
-        files += found
+    named = [pair for path in ([paths] if isinstance(paths, str | Path) else paths) for pair in name_images(Path(path))]
     classifier = load_classifier(model)
-    chances = classifier.probabilities(files, _read)
+    chances = classifier.probabilities([file for _, file in named], _read)
     return [
         {"image": name, "label": classifier.labels[best], "confidence": confidence}
-        for name, best, confidence in zip(names, chances.argmax(1).tolist(), chances.max(1).tolist(), strict=True)
+        for (name, _), best, confidence in zip(named, chances.argmax(1).tolist(), chances.max(1).tolist(), strict=True)
     ]
 
 

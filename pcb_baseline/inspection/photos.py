@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pcb_boards.files import StoredFile
-from pcb_boards.images import BadImage, find_images, read_image
+from pcb_boards.images import BadImage, name_images, read_image
 from pcb_boards.records import ImageFile
 
 from .alignment import NotInspected
@@ -25,17 +25,12 @@ class Photo(NamedTuple):
 
 def find_photos(paths: Paths) -> list[Photo]:
     """The photos in these files, folders and zips. A missing file is kept, to be reported in its place."""
-    names: list[str] = []
-    files: list[ImageFile] = []
+    named = []
     for path in map(Path, [paths] if isinstance(paths, str | Path) else paths):
-        found = find_images(path) if path.expanduser().exists() else [StoredFile(path.name, str(path))]
-        if not found:
-            raise ValueError(f"{path} holds no photo")
-        is_one = found[0].member is None and not path.expanduser().is_dir()
-        names += [str(path)] if is_one else [f"{path}/{file.name}" for file in found]
-        files += found
-    if not files:
+        named += name_images(path) if path.expanduser().exists() else [(str(path), StoredFile(path.name, str(path)))]
+    if not named:
         raise ValueError("no photo was named")
+    names, files = zip(*named, strict=True)
     return list(map(Photo, names, file_keys([file.name for file in files]), files))
 
 

@@ -3,6 +3,7 @@
 import os
 import platform
 import re
+import subprocess
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -45,12 +46,15 @@ def main() -> None:
     topics = sys.argv[1:] or list(TOPICS)
     if "PCB_DATA" not in os.environ or not set(topics) <= set(TOPICS):
         raise SystemExit(f"{__doc__}\nUsage: PCB_DATA=FOLDER python -m benchmarks [{' '.join(TOPICS)}]")
-    for topic in topics:
-        measured = section(topic, Path(os.environ["PCB_DATA"]))
-        print(measured)
-        introduction, *sections = re.split(r"\n(?=## )", PAGE.read_text())
-        by_title = {text.partition("\n")[0]: text for text in [*sections, measured]}
-        PAGE.write_text("\n".join([introduction, *filter(None, (by_title.get(f"## {t}") for t in TOPICS.values()))]))
+    if len(topics) > 1:
+        for topic in topics:  # each in a process of its own, with no memory or threads left by another
+            subprocess.run([sys.executable, "-m", "benchmarks", topic], check=True)
+        return
+    measured = section(topics[0], Path(os.environ["PCB_DATA"]))
+    print(measured)
+    introduction, *sections = re.split(r"\n(?=## )", PAGE.read_text())
+    by_title = {text.partition("\n")[0]: text for text in [*sections, measured]}
+    PAGE.write_text("\n".join([introduction, *filter(None, (by_title.get(f"## {t}") for t in TOPICS.values()))]))
 
 
 main()

@@ -1,13 +1,14 @@
 """The jobs that build.py times, one a process. Prints the seconds after the imports, and the peak megabytes."""
 
 import json
-import resource
 import sys
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
+
+from benchmarks.harness import peak_kilobytes
 
 
 def plain(source: Path, out: Path) -> Callable[[], object]:
@@ -46,4 +47,4 @@ if __name__ == "__main__":
     job = {"plain": plain, "load": load, "build": build}[sys.argv[1]](*map(Path, sys.argv[2:]))
     start = time.perf_counter()
     job()
-    print(json.dumps([time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024]))
+    print(json.dumps([time.perf_counter() - start, peak_kilobytes() / 1024]))

@@ -1,6 +1,7 @@
 """AP_c on test splits, with default settings. Brackets hold 95 % intervals over photos, or the range over seeds.
 
 The recipe was chosen on val splits and on the development designs 01 and 07, so those two designs' figures flatter it.
+The original photos hold a larger share of design 01 than the test split does.
 """
 
 import csv

@@ -10,7 +10,7 @@ from scipy import ndimage
 
 import pcb_precision
 
-from .harness import Row, best_time, speed_row
+from .harness import Row, best_time, peak_kilobytes, speed_row
 
 BOARD, SMALL = (1586, 3034), (256, 256)
 _MASKED = "`ndimage.label` and masked maxima"
@@ -78,8 +78,7 @@ def _peak_kilobytes(views: int) -> int:
     for _ in range(views):
         metric.add(prediction=scores.copy(), reference=mask.copy())
     metric.compute()
-    # Not getrusage, whose peak is inherited from the parent process.
-    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
+    return peak_kilobytes()
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """What a high score does not show: AP_c on the `paper` test split of rebuilt HRIPCB without looking at a defect.
 
-The erased crops are cut from each design's template at the same boxes. Seed 0.
+Exact and moved crops, seed 0. The erased ones are cut from each design's template at the same boxes.
 """
 
 import tempfile

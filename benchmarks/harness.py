@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,11 @@ def best_time(job: Callable[[], object], repeats: int = 5) -> float:
         job()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def peak_kilobytes() -> int:
+    """Of this process. Not getrusage, whose peak is inherited from the parent."""
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
 
 
 def speed_row(work: str, ours: float, peer_name: str, peer: float, times_faster: float) -> Row:

@@ -19,6 +19,8 @@ from pcb_precision import classification_scores
 
 
 def measure(data: Path) -> list[Row]:
+    # First, since a child's peak memory is never counted as less than its parent's.
+    commands = [_whole_command(data, *run) for run in [("hripcb-rebuilt", 300), ("deeppcb",), ("synthetic",)]]
     with tempfile.TemporaryDirectory() as folder:
         ours = pcb_baseline.train(data / "hripcb-rebuilt", Path(folder, "model"), inspector=False)["training"]
     source = open_source(data / "hripcb-rebuilt")
@@ -35,9 +37,7 @@ def measure(data: Path) -> list[Row]:
     )
     return [
         speed_row("Training the default classifier", ours["seconds"], peer_name, peer, 6),
-        _whole_command(data, "hripcb-rebuilt", 300),
-        _whole_command(data, "deeppcb"),
-        _whole_command(data, "synthetic"),
+        *commands,
     ]
 
 

@@ -116,8 +116,8 @@ def _class_names(classifier: Classifier, source: Source, model: str | Path) -> l
     names = [canonical_name(label) for label in classifier.labels]
     if not set(names) & set(source.classes):
         raise ValueError(
-            f"{model} names its classes {'; '.join(classifier.labels[:3])} and so on, and none is a class of {source.name} "
-            f"({', '.join(source.classes[:6])}); train it on these, or set id2label in its config.json"
+            f"{model} names its classes {'; '.join(classifier.labels[:3])} and so on, and none is a class of "
+            f"{source.name} ({', '.join(source.classes[:6])}); train it on these, or set id2label in its config.json"
         )
     return names
 

@@ -62,7 +62,7 @@ The task and its metric are those of Huang and Wei.
 """
 
 _LIMITS = (
-    'It has no "good" class. It names a defect for any crop, a flawless one too, often with high confidence.',
+    'It has no "good" class. It names a defect for any crop, a flawless one too.',
     "It does not find defects. `pcb-defects inspect` does that, from a photo and a golden template.",
 )
 _LIMITS_OF_DATA = {

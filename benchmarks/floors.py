@@ -1,4 +1,4 @@
-"""What a high score does not show: AP_c on the `paper` test split of rebuilt HRIPCB without looking at a defect.
+"""What a high score does not show: AP_c on the `paper` test split of rebuilt HRIPCB, by shortcuts.
 
 Exact and moved crops, seed 0. The erased ones are cut from each design's template at the same boxes.
 """

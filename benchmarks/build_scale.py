@@ -1,4 +1,7 @@
-"""`build` on ten times HRIPCB, against HRIPCB itself. Needs 20 GB of scratch space and two to three minutes."""
+"""`build` on ten times HRIPCB, against HRIPCB itself. Needs 20 GB of scratch space and two to three minutes.
+
+The ratio of times lies at its limit, and varies by about 0.2 between runs.
+"""
 
 import tempfile
 from pathlib import Path

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pcb_boards.errors import first_line
 from pcb_boards.records import ImageFile, Sample, Shape, Source
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ def fetch_dataset(repo_id: str) -> Path:
         folder = Path(snapshot_download(repo_id, repo_type="dataset", allow_patterns=ours))
         return folder if is_built(folder) else Path(snapshot_download(repo_id, repo_type="dataset"))
     except Exception as error:  # the Hub client's errors, and its HTTP library's, share no narrower base
-        cause = str(error).strip().partition("\n")[0]
+        cause = first_line(error)
         raise ValueError(f"{repo_id} is no file or folder here, and the Hub did not give it: {cause}") from error
 
 

@@ -41,7 +41,11 @@ class Release:
 
 RELEASES = {
     "hripcb": Release(
-        "hripcb", "Ironbrotherstyle/PCB-DATASET", "4405f18d70b62515e3d54d8d643d6282a683a04e", hripcb.PHOTOS, 2953
+        "hripcb",
+        "Ironbrotherstyle/PCB-DATASET",
+        "4405f18d70b62515e3d54d8d643d6282a683a04e",
+        hripcb.PHOTOS,
+        hripcb.DEFECTS,
     ),
     "deeppcb": Release(
         "deeppcb", "tangsanli5201/DeepPCB", "08e98c4db5922613fb97176eb3d6497d48260cb1", deeppcb.PHOTOS, 10013

@@ -12,6 +12,7 @@ import numpy as np
 import onnx
 import torch
 
+from pcb_boards.errors import first_line
 from pcb_boards.outputs import check_file, write_file
 
 from .loading import METADATA_KEY, ONNX_NAME, model_digest, model_folder, model_name, onnx_classifier, open_onnx
@@ -43,7 +44,7 @@ def export(model: str | Path, out: str | Path | None = None) -> dict[str, Any]:
     try:
         data = to_onnx(_FromPixels(network, inputs), example, "pixels", ["logits"], metadata)
     except RuntimeError as error:
-        raise ValueError(f"{model} cannot be exported: {str(error).splitlines()[0]}") from error
+        raise ValueError(f"{model} cannot be exported: {first_line(error)}") from error
 
     pictures = _trial_pictures()
     ours = onnx_classifier(*open_onnx(data)).probabilities(pictures)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from pcb_boards.errors import first_line
 from pcb_boards.records import digest_of
 from pcb_boards.workers import map_photos
 
@@ -124,6 +125,6 @@ def _download(repo_id: str) -> Path:
         if not any(folder.glob("*.safetensors")):
             snapshot_download(repo_id, ignore_patterns=_NOT_NEEDED)
     except Exception as error:  # the Hub client passes its HTTP library's errors on
-        cause = str(error).strip().splitlines()[0]
+        cause = first_line(error)
         raise ValueError(f"{repo_id} is not a local model, and the Hub did not give it: {cause}") from error
     return folder

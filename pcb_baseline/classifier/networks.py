@@ -12,6 +12,7 @@ import transformers
 from PIL import Image
 
 from pcb_boards.crops import CROP_SIZE
+from pcb_boards.errors import first_line
 
 from .loading import Classifier, model_folder
 from .preprocessing import Preprocessing
@@ -103,6 +104,6 @@ def _open_network(folder: Path, **changes: Any) -> tuple[Any, set[str]]:
             folder, dtype=torch.float32, trust_remote_code=False, output_loading_info=True, **changes
         )
     except Exception as error:  # a damaged file or a missing library surfaces as any type
-        cause = str(error).strip().splitlines()[0].removesuffix(":")
+        cause = first_line(error).removesuffix(":")
         raise ValueError(f"{folder} does not open as a transformers image classifier: {cause}") from error
     return network, set(report["missing_keys"])

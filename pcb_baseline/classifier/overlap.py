@@ -5,7 +5,6 @@ The record holds hashes only, since a model may be published while its boards st
 
 import hashlib
 import json
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -15,13 +14,12 @@ import numpy as np
 
 from pcb_boards.crop_sets import CropRow
 from pcb_boards.crops import crop
+from pcb_boards.formats import hripcb
 from pcb_boards.records import digest_of
-from pcb_precision import CLASSES
 
 from .loading import model_folder, open_onnx
 
 RECORD_NAME = "training.json"
-_HRIPCB_NAME = re.compile(rf"(?:^|/)(\d\d_(?:{'|'.join(CLASSES)})_\d\d)$", re.IGNORECASE)
 _MOST_CHANGED_BITS = 8  # of 64: saving a picture again changes a few, and another picture about half
 _PLANES = np.frombuffer(hashlib.shake_128(b"look").digest(64 * 256), np.uint8).reshape(64, 256) - 127.5
 
@@ -63,8 +61,8 @@ def _marks(rows: Sequence[CropRow]) -> Iterator[tuple[int, str, bool]]:
         if row.sample.name not in seen:
             seen.add(row.sample.name)
             yield place, _hash("file", row.sample.image.digest()), False
-            if name := _HRIPCB_NAME.search(row.photo):  # distinctive enough to follow turned and cut copies
-                yield place, _hash("hripcb", name[1].lower()), False
+            if name := hripcb.photo_in(row.photo):  # distinctive enough to follow turned and cut copies
+                yield place, _hash("hripcb", name), False
         if row.offset == (0, 0):
             yield place, _hash("defect", row.photo.rpartition("/")[2], row.label, *row.box), True
 

@@ -10,10 +10,9 @@ from itertools import groupby
 import numpy as np
 
 from pcb_boards.crops import CROP_SIZE, crop, pixel_box, scale_box
-from pcb_boards.formats import hripcb
 from pcb_boards.images import read_image
 from pcb_boards.records import Box, Sample, Source
-from pcb_boards.splits import PAPER_SIZES, draw, seed_in_use, split_samples
+from pcb_boards.splits import HRIPCB_DEFECTS, HRIPCB_PHOTOS, PAPER_SIZES, draw, seed_in_use, split_samples
 from pcb_boards.workers import map_photos
 
 _SHIFTS = (*range(-10, -4), *range(5, 11))
@@ -110,7 +109,7 @@ def by_sample(rows: Iterable[CropRow]) -> Iterator[list[CropRow]]:
 def _is_complete_hripcb(source: Source) -> bool:
     counts = len(source.samples), sum(len(sample.shapes) for sample in source.samples)
     has_own_splits = any(sample.split for sample in source.samples)
-    return source.kind == "hripcb" and counts == (hripcb.PHOTOS, hripcb.DEFECTS) and not has_own_splits
+    return source.kind == "hripcb" and counts == (HRIPCB_PHOTOS, HRIPCB_DEFECTS) and not has_own_splits
 
 
 def _with_moved_crops(exact: list[CropRow], size: int, seed: int) -> list[CropRow]:

@@ -20,6 +20,7 @@ from pcb_boards.outputs import beside
 from pcb_boards.reading.cache import cache_folder
 from pcb_boards.reading.samples import read_source
 from pcb_boards.records import SourceOptions
+from pcb_boards.splits import HRIPCB_DEFECTS, HRIPCB_PHOTOS
 
 MIRROR_VARIABLE = "PCB_DEFECTS_GITHUB"
 _SILENCE_SECONDS = 60
@@ -44,8 +45,8 @@ RELEASES = {
         "hripcb",
         "Ironbrotherstyle/PCB-DATASET",
         "4405f18d70b62515e3d54d8d643d6282a683a04e",
-        hripcb.PHOTOS,
-        hripcb.DEFECTS,
+        HRIPCB_PHOTOS,
+        HRIPCB_DEFECTS,
     ),
     "deeppcb": Release(
         "deeppcb", "tangsanli5201/DeepPCB", "08e98c4db5922613fb97176eb3d6497d48260cb1", deeppcb.PHOTOS, 10013

@@ -13,6 +13,7 @@ from pcb_boards.records import SPLITS, Sample, Source
 FOLDS = 5
 FOLD_CONFIGS = tuple(f"unseen-boards-{fold}" for fold in range(FOLDS))
 CONFIGS = ("paper", *FOLD_CONFIGS, "boards")
+HRIPCB_PHOTOS, HRIPCB_DEFECTS = 693, 2953
 PAPER_SIZES = {"train": 3597, "val": 1161, "test": 1148}
 _LEAST_VAL_SHARE = 0.08  # of the defects: a fold's val takes designs until it has this many
 _HOW_TO_GIVE_DESIGNS = (

@@ -5,7 +5,6 @@ import re
 from pcb_boards.paths import folder_words, stem
 from pcb_precision import CLASSES
 
-PHOTOS, DEFECTS = 693, 2953
 _CLASS = "|".join(CLASSES)
 _NAME = re.compile(rf"(?<![a-z\d])(?:01|0[4-9]|1[0-2])_(?:{_CLASS})_\d\d(?![a-z\d])", re.IGNORECASE)
 _RENAMED = re.compile(rf"({_CLASS})_?\d+", re.IGNORECASE)

@@ -16,6 +16,7 @@ from pcb_boards.reading.pairing import Pair
 from pcb_boards.reading.photos import drop_leaks, identify_photos
 from pcb_boards.reading.placing import place_shapes
 from pcb_boards.records import BadFiles, ImageFile, Sample, Source, SourceOptions
+from pcb_boards.splits import HRIPCB_PHOTOS
 from pcb_boards.workers import map_photos
 from pcb_precision import CLASSES, order_classes
 
@@ -132,5 +133,5 @@ def _why_empty(account: Account) -> str:
 def _public_name(kind: Kind, photos: int) -> str:
     if kind == "own":
         return "own boards"
-    name, whole = ("HRIPCB", hripcb.PHOTOS) if kind == "hripcb" else ("DeepPCB", deeppcb.PHOTOS)
+    name, whole = ("HRIPCB", HRIPCB_PHOTOS) if kind == "hripcb" else ("DeepPCB", deeppcb.PHOTOS)
     return name if photos == whole else f"{name} ({photos:,} of {whole:,} photos)"

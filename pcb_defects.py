@@ -9,14 +9,14 @@ from typing import Any
 import datasets
 from datasets.exceptions import DatasetGenerationError
 
-from pcb_boards.building import build
-from pcb_boards.cache_key import cache_key
-from pcb_boards.columns import Task, features, make_tables, plan_tasks
-from pcb_boards.credits import CREDITS
+from pcb_boards.catalog import ENTRIES
 from pcb_boards.crop_sets import check_box_scale, check_photos
+from pcb_boards.parquet.columns import Task, features, make_tables, plan_tasks
+from pcb_boards.parquet.writer import build
 from pcb_boards.records import Source, SourceOptions
 from pcb_boards.sources import open_source
 from pcb_boards.splits import CONFIGS, check_config
+from pcb_boards.storage.cache import cache_key
 
 __all__ = ["PcbDefects", "build", "load"]
 
@@ -42,9 +42,9 @@ class PcbDefects(datasets.ArrowBasedBuilder):
         super().__init__(**kwargs)
 
     def _info(self) -> datasets.DatasetInfo:
-        credit = CREDITS[self.source.kind]
+        entry = ENTRIES[self.source.kind]
         columns = datasets.Features.from_dict(features(self.config.name, self.source.classes))
-        return datasets.DatasetInfo(credit.title, credit.citation, license=credit.terms, features=columns)
+        return datasets.DatasetInfo(entry.title, entry.citation, license=entry.terms, features=columns)
 
     def _split_generators(self, dl_manager: datasets.DownloadManager) -> list[datasets.SplitGenerator]:
         return [

@@ -5,7 +5,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from pcb_baseline.classifier.loading import Classifier
+from pcb_baseline.runtime.classifying import Classifier
 from pcb_boards.crops import crop
 
 _CLEAN_UP = ((cv2.MORPH_CLOSE, 15), (cv2.MORPH_OPEN, 3), (cv2.MORPH_CLOSE, 29), (cv2.MORPH_OPEN, 3))

@@ -13,8 +13,8 @@ from typing import Any
 import pcb_baseline
 from benchmarks import models
 from benchmarks.harness import Row
-from pcb_baseline.classifier.evaluation import score_split
-from pcb_baseline.scoring import paper
+from pcb_baseline.tasks.evaluate import score_split
+from pcb_boards.catalog import hripcb
 from pcb_boards.sources import open_source
 from pcb_precision import classification_scores
 
@@ -29,7 +29,7 @@ def _seen_boards(data: Path) -> list[Row]:
     runs = [models.run(data, "hripcb-rebuilt", seed=seed) for seed in SEEDS]
     scores = [models.results(run) for run in runs]
     rebuilt = mean(score["average_precision_rate"] for score in scores)
-    peer = f"the paper: {paper.AVERAGE_PRECISION_RATE}"
+    peer = f"the paper: {hripcb.ENTRY.published.average_precision_rate}"
     rows = [_over_seeds(f"Rebuilt HRIPCB, `paper`, digest {scores[0]['data']['digest']}", scores, 99.6, peer)]
 
     published = open_source(data / "hripcb-originals")

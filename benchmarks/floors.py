@@ -13,9 +13,9 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from benchmarks import models
 from benchmarks.harness import Row
-from pcb_baseline.classifier.evaluation import score_split
 from pcb_baseline.classifier.settings import Settings
-from pcb_baseline.classifier.training import train_model
+from pcb_baseline.tasks.evaluate import score_split
+from pcb_baseline.tasks.train import train_model
 from pcb_boards.crop_sets import CropRow, cut_crops, plan_crops
 from pcb_boards.sources import open_source
 from pcb_precision import classification_scores

@@ -18,6 +18,7 @@ from pcb_baseline.inspection.geometry import grow, holds, move_box, move_points
 from pcb_baseline.inspection.inspector import Inspector, Model
 from pcb_baseline.inspection.parallel import side_by_side
 from pcb_baseline.inspection.template import TemplateCache
+from pcb_baseline.tasks.inspection_model import load_model
 from pcb_boards.images import read_image
 from pcb_boards.records import Sample
 from pcb_boards.sources import open_source
@@ -55,7 +56,7 @@ def measure(data: Path) -> list[Row]:
 
 
 def hripcb_rows(samples: list[Sample], folders: dict[Any, Path]) -> list[Row]:
-    models = {board: Model.load(folder) for board, folder in folders.items()}
+    models = {board: load_model(folder) for board, folder in folders.items()}
     templates = TemplateCache()
     by_photo = side_by_side(partial(_inspect_each_way, models, templates), templates.in_order(samples), "Inspecting")
     rows = []
@@ -104,7 +105,7 @@ def _deeppcb_row(data: Path) -> Row:
 def speed_rows(data: Path, samples: list[Sample], model: Path) -> list[Row]:
     """Our time includes loading the model and preparing the template; the peers' includes neither."""
     template = data / "hripcb-originals/PCB_USED/01.JPG"
-    classifier = Model.load(model).classifier
+    classifier = load_model(model).classifier
     with tempfile.TemporaryDirectory() as folder:
         photos = [Path(folder, f"{number}.jpg") for number in range(_TIMED_PHOTOS)]
         for number, (photo, sample) in enumerate(zip(photos, (s for s in samples if s.board == "01"), strict=False)):

@@ -12,7 +12,16 @@ import numpy as np
 from pcb_boards.crops import CROP_SIZE, crop, pixel_box, scale_box
 from pcb_boards.images import read_image
 from pcb_boards.records import Box, Sample, Source
-from pcb_boards.splits import HRIPCB_DEFECTS, HRIPCB_PHOTOS, PAPER_SIZES, draw, seed_in_use, split_samples
+from pcb_boards.splits import (
+    ALL_FOLDS,
+    HRIPCB_DEFECTS,
+    HRIPCB_PHOTOS,
+    PAPER_SIZES,
+    draw,
+    fold_configs,
+    seed_in_use,
+    split_samples,
+)
 from pcb_boards.workers import map_photos
 
 _SHIFTS = (*range(-10, -4), *range(5, 11))
@@ -59,6 +68,22 @@ def plan_crops(source: Source, config: str = "paper", split_seed: int = 0) -> di
         size = PAPER_SIZES[split] if has_paper_sizes else 2 * len(exact)
         plan[split] = _with_moved_crops(exact, size, split_seed) if source.offsets else exact
     return plan
+
+
+def split_rows(source: Source, config: str, split: str, split_seed: int) -> list[CropRow]:
+    """A split's rows, or those of "all". The config `unseen-boards` pools the test splits of all folds."""
+    if config == ALL_FOLDS:
+        if split != "test":
+            raise ValueError(f"only the test splits of unseen-boards can be pooled; for {split}, name one fold")
+        return [row for fold in fold_configs(source) for row in split_rows(source, fold, split, split_seed)]
+    if config == "boards":
+        raise ValueError("the config boards has whole photos, not crops; choose paper or unseen-boards")
+    plan = plan_crops(source, config, split_seed)
+    if split == "all":
+        return [row for rows in plan.values() for row in rows]
+    if split not in plan:
+        raise ValueError(f"{source.name} has no {split} split in the config {config}; it has {', '.join(plan)}")
+    return plan[split]
 
 
 def rows_digest(rows: Iterable[CropRow]) -> str:

@@ -9,10 +9,10 @@ import numpy as np
 from PIL import BmpImagePlugin, ExifTags, Image, JpegImagePlugin, PngImagePlugin, TiffImagePlugin, WebPImagePlugin
 
 from pcb_boards import jpeg
-from pcb_boards.files import StoredFile, list_files
 from pcb_boards.limits import MAX_PIXELS
 from pcb_boards.paths import is_image
 from pcb_boards.records import ImageFile, LeftOut, digest_of
+from pcb_boards.storage.files import StoredFile, files_at, holds_files
 
 if Image.MAX_IMAGE_PIXELS:  # Pillow's own guard is process-wide, and stops short of a 16k scan
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
@@ -95,12 +95,8 @@ def read_header(file: ImageFile, *, decode: bool = False) -> Header:
 
 def find_images(path: str | Path) -> Sequence[StoredFile]:
     """The images of a file, folder or zip, sorted by their relative names."""
-    path = Path(path).expanduser()
-    if not path.exists():
-        raise FileNotFoundError(f"{path}: no such file or folder")
-    if path.is_dir() or path.suffix.lower() == ".zip":
-        return [file for file in list_files(path) if is_image(file.name)]
-    return [StoredFile(path.name, str(path.absolute()))]
+    files = files_at(path)
+    return [file for file in files if is_image(file.name)] if holds_files(Path(path)) else files
 
 
 def name_images(path: Path) -> list[tuple[str, StoredFile]]:
@@ -108,8 +104,7 @@ def name_images(path: Path) -> list[tuple[str, StoredFile]]:
     found = find_images(path)
     if not found:
         raise ValueError(f"{path} holds no photo")
-    is_one_file = found[0].member is None and not path.expanduser().is_dir()
-    return [(str(path) if is_one_file else f"{path}/{file.name}", file) for file in found]
+    return [(f"{path}/{file.name}" if holds_files(path) else str(path), file) for file in found]
 
 
 def _decode(data: bytes, rows: int | None) -> np.ndarray:

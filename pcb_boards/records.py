@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, TypedDict
 
 import xxhash
 
@@ -72,7 +72,7 @@ class LeftOut:
     """A file, or a shape in it, that is not among the samples."""
 
     name: str
-    reason: str  # the same words for every file of its kind, so that an account can group by it
+    reason: str  # the same words for every file of its kind, so that a summary can group by it
     detail: str = ""
 
 
@@ -84,7 +84,7 @@ class Source:
     classes: tuple[str, ...]  # canonical names, the benchmark's first
     left_out: tuple[LeftOut, ...] = ()
     offsets: bool = False  # whether each defect also gives a moved crop
-    notes: tuple[str, ...] = ()  # sentences for the account: what was mended or assumed
+    notes: tuple[str, ...] = ()  # sentences for the summary: what was mended or assumed
     split_seed: int = 0  # what split seed 0 means here: a built folder keeps the split that it was built with
 
     @cached_property
@@ -104,6 +104,16 @@ class SourceOptions:
     photo_pattern: str | None = None  # the same for the photo: files with equal groups stay in one split
     offsets: bool | None = None  # None: moved crops only where the benchmark has them
     skip_bad: bool = False
+
+
+class SourceArguments(TypedDict, total=False):
+    """SourceOptions as the keyword arguments of a function."""
+
+    templates: str | Path | None
+    board_pattern: str | None
+    photo_pattern: str | None
+    offsets: bool | None
+    skip_bad: bool
 
 
 class BadFiles(ValueError):

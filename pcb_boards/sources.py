@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from pcb_boards.built import fetch_dataset, is_built, open_built
-from pcb_boards.files import StoredFile, list_files
 from pcb_boards.images import find_images
-from pcb_boards.reading.cache import remembered
+from pcb_boards.parquet.reader import fetch_dataset, is_built, open_built
 from pcb_boards.records import Source, SourceOptions
+from pcb_boards.storage.cache import remembered
+from pcb_boards.storage.files import StoredFile, list_files
 
 _NO_OPTIONS = SourceOptions()
 _DOWNLOADED = ("hripcb", "deeppcb")
@@ -35,7 +35,7 @@ def _locate(source: str | Path) -> Path:
     if path.exists():
         return path.parent if path.is_file() and path.suffix.lower() in (".yaml", ".yml") else path
     if text.lower() in _DOWNLOADED:
-        from pcb_boards.download import RELEASES, download
+        from pcb_boards.storage.download import RELEASES, download
 
         return download(RELEASES[text.lower()])
     if isinstance(source, str) and _HUB_ID.fullmatch(source) and not path.parent.exists():
@@ -48,7 +48,7 @@ def _open_files(path: Path, options: SourceOptions) -> Source:
     files, templates = list_files(location), _templates(options)
 
     def read() -> Source:
-        from pcb_boards.reading.samples import NoSamples, read_source
+        from pcb_boards.importing.samples import NoSamples, read_source
 
         try:
             return read_source(files, templates, options)
@@ -71,7 +71,7 @@ def _adjusted(source: Source, options: SourceOptions) -> Source:
     if options.photo_pattern:
         raise ValueError(f"{source.name}: its photos are already grouped; --photo-pattern is for annotated folders")
     if options.board_pattern or options.templates:
-        from pcb_boards.reading.designs import with_designs, with_templates
+        from pcb_boards.importing.designs import with_designs, with_templates
 
         samples = with_designs(list(source.samples), options.board_pattern)
         source = replace(source, samples=tuple(with_templates(samples, _templates(options), required=True)))

@@ -12,6 +12,7 @@ from pcb_boards.records import SPLITS, Sample, Source
 
 FOLDS = 5
 FOLD_CONFIGS = tuple(f"unseen-boards-{fold}" for fold in range(FOLDS))
+ALL_FOLDS = "unseen-boards"
 CONFIGS = ("paper", *FOLD_CONFIGS, "boards")
 HRIPCB_PHOTOS, HRIPCB_DEFECTS = 693, 2953
 PAPER_SIZES = {"train": 3597, "val": 1161, "test": 1148}
@@ -76,6 +77,13 @@ def why_unavailable(source: Source, config: str) -> str | None:
 def available_configs(source: Source) -> list[str]:
     """Every config that the source can give."""
     return [config for config in CONFIGS if not why_unavailable(source, config)]
+
+
+def fold_configs(source: Source) -> list[str]:
+    """The folds that `unseen-boards` stands for. A source that cannot give one is refused, with the reason."""
+    if reason := why_unavailable(source, FOLD_CONFIGS[0]):
+        raise ValueError(reason)
+    return [config for config in FOLD_CONFIGS if not why_unavailable(source, config)]
 
 
 def _split_by_design(photos: _Photos, fold: int, seed: int) -> dict[str, str]:

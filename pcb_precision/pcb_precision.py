@@ -21,6 +21,7 @@ from .maxima import Maxima
 from .names import CLASSES
 from .outcomes import OUTCOMES
 from .reduction import View
+from .result_types import ClassScores
 from .runs import Runs
 from .shapes import Patch
 from .tally import Tally

@@ -1,6 +1,6 @@
 import pytest
 
-from pcb_boards.outputs import beside, staged_folder, write_file
+from pcb_boards.storage.outputs import beside, staged_folder, write_file
 
 
 def write(out, text, kind="model"):

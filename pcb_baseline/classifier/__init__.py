@@ -1,1 +1,1 @@
-"""The crop classifier: training, evaluation, prediction and export."""
+"""The crop classifier: networks, augmentation, the Trainer run and export."""

@@ -6,11 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
+from pcb_baseline.classifier.augmentation import SURROUNDINGS, SURROUNDINGS_SIZE, random_crops
+from pcb_baseline.runtime.preprocessing import Preprocessing
 from pcb_boards.crop_sets import CropRow, cut_crops
 from pcb_boards.crops import CROP_SIZE
-
-from .augmentation import SURROUNDINGS, SURROUNDINGS_SIZE, random_crops
-from .preprocessing import Preprocessing
 
 Batch = dict[str, torch.Tensor]
 _MOST_REPEATS = 10

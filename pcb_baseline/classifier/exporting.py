@@ -1,36 +1,29 @@
 """One ONNX file that holds a classifier, its labels and its preprocessing."""
 
-import io
-import json
 import sys
-import warnings
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnx
 import torch
 
+from pcb_baseline.classifier.networks import network_labels, open_processor, torch_classifier, trained_network
+from pcb_baseline.classifier.overlap import read_record
+from pcb_baseline.runtime.classifying import onnx_classifier
+from pcb_baseline.runtime.model_folders import ONNX_NAME, model_digest
+from pcb_baseline.runtime.preprocessing import Preprocessing
+from pcb_baseline.runtime.sessions import open_onnx
+from pcb_baseline.torch_backend.onnx_export import PRODUCER, to_onnx
 from pcb_boards.errors import first_line
-from pcb_boards.outputs import check_file, write_file
+from pcb_boards.storage.outputs import check_file, write_file
 
-from .loading import METADATA_KEY, ONNX_NAME, model_digest, model_folder, model_name, onnx_classifier, open_onnx
-from .networks import network_labels, open_processor, torch_classifier, trained_network
-from .overlap import read_record
-from .preprocessing import Preprocessing
-
-_PRODUCER = "pcb-defects"
 _TOLERANCE = 1e-3  # of a probability
 
 
-def export(model: str | Path, out: str | Path | None = None) -> dict[str, Any]:
-    """Write the model to `out`, by default NAME.onnx in the working folder, once it is seen to predict the same."""
-    folder = model_folder(model)
-    if folder is None:
-        raise ValueError(f"{model} is a file; export takes a transformers folder or a Hub id")
-    out = Path(out or f"{model_name(model).rpartition('/')[2]}.onnx")
-    check_file(out, _PRODUCER.encode())
+def export_classifier(folder: Path, out: Path) -> dict[str, Any]:
+    """Write the file once it is seen to predict as the model in `folder` does."""
+    check_file(out, PRODUCER.encode())
     network = trained_network(folder)
     inputs = Preprocessing.of_processor(open_processor(folder))
     metadata = {
@@ -44,44 +37,23 @@ def export(model: str | Path, out: str | Path | None = None) -> dict[str, Any]:
     try:
         data = to_onnx(_FromPixels(network, inputs), example, "pixels", ["logits"], metadata)
     except RuntimeError as error:
-        raise ValueError(f"{model} cannot be exported: {first_line(error)}") from error
+        raise ValueError(f"{folder} cannot be exported: {first_line(error)}") from error
 
     pictures = _trial_pictures()
     ours = onnx_classifier(*open_onnx(data)).probabilities(pictures)
     difference = float(np.abs(ours - torch_classifier(folder, "cpu").probabilities(pictures)).max())
     if difference > _TOLERANCE:
-        raise ValueError(f"{model}: its ONNX copy's probabilities differ by {difference:.2g}, so none was written")
-    write_file(out, data, mark=_PRODUCER.encode())
+        raise ValueError(f"{folder}: its ONNX copy's probabilities differ by {difference:.2g}, so none was written")
+    write_file(out, data, mark=PRODUCER.encode())
     return {"file": str(out), "labels": metadata["labels"], "input_size": inputs.size, "largest_difference": difference}
 
 
 def export_into(folder: Path) -> None:
     """Keep a copy in a model's own folder, so that it classifies without torch."""
     try:
-        export(folder, folder / ONNX_NAME)
+        export_classifier(folder, folder / ONNX_NAME)
     except ValueError as error:  # not every architecture can be exported, and the model is whole without
         print(f"The model will run in torch: {error}", file=sys.stderr)
-
-
-def to_onnx(
-    network: torch.nn.Module, example: torch.Tensor, input_name: str, output_names: list[str], metadata: dict[str, Any]
-) -> bytes:
-    """A file that `open_onnx` reads, for batches of any size."""
-    file: Any = io.BytesIO()
-    with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(
-            network.eval(),
-            (example,),
-            file,
-            input_names=[input_name],
-            output_names=output_names,
-            dynamic_axes={name: {0: "batch"} for name in (input_name, *output_names)},
-            dynamo=False,  # tracing is much faster than the default exporter, and writes no source paths into the file
-        )
-    graph = onnx.load_from_string(file.getvalue())
-    graph.producer_name = _PRODUCER
-    onnx.helper.set_model_props(graph, {METADATA_KEY: json.dumps(metadata)})
-    return graph.SerializeToString()
 
 
 class _FromPixels(torch.nn.Module):

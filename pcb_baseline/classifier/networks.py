@@ -11,13 +11,13 @@ import torch
 import transformers
 from PIL import Image
 
+from pcb_baseline.classifier.pretrained import copy_pretrained_filters
+from pcb_baseline.classifier.settings import DEFAULT_MODEL, OWN_MODELS
+from pcb_baseline.runtime.classifying import Classifier
+from pcb_baseline.runtime.model_folders import model_folder
+from pcb_baseline.runtime.preprocessing import Preprocessing
 from pcb_boards.crops import CROP_SIZE
 from pcb_boards.errors import first_line
-
-from .loading import Classifier, model_folder
-from .preprocessing import Preprocessing
-from .pretrained import copy_pretrained_filters
-from .settings import DEFAULT_MODEL, OWN_MODELS
 
 # The widest that trains in about a minute on two cores. The stem is as wide as the first stage.
 _WIDTHS = (24, 48, 96)

@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
+from pcb_baseline.runtime.model_folders import model_folder
+from pcb_baseline.runtime.sessions import open_onnx
+from pcb_boards.catalog import known_photo
 from pcb_boards.crop_sets import CropRow
 from pcb_boards.crops import crop
-from pcb_boards.formats import hripcb
 from pcb_boards.records import digest_of
-
-from .loading import model_folder, open_onnx
 
 RECORD_NAME = "training.json"
 _MOST_CHANGED_BITS = 8  # of 64: saving a picture again changes a few, and another picture about half
@@ -61,7 +61,7 @@ def _marks(rows: Sequence[CropRow]) -> Iterator[tuple[int, str, bool]]:
         if row.sample.name not in seen:
             seen.add(row.sample.name)
             yield place, _hash("file", row.sample.image.digest()), False
-            if name := hripcb.photo_in(row.photo):  # distinctive enough to follow turned and cut copies
+            if name := known_photo(row.photo):  # distinctive enough to follow turned and cut copies
                 yield place, _hash("hripcb", name), False
         if row.offset == (0, 0):
             yield place, _hash("defect", row.photo.rpartition("/")[2], row.label, *row.box), True

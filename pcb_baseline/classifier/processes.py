@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from pcb_boards.outputs import staged_folder
+from pcb_boards.storage.outputs import staged_folder
 
 
 def count() -> int:

@@ -4,13 +4,12 @@ import shlex
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 
+from pcb_baseline.runtime.model_folders import model_name
+from pcb_boards.catalog import ENTRIES
 from pcb_boards.records import Source, SourceOptions
-
-from .loading import model_name
 
 DEFAULT_MODEL, SCRATCH_MODEL = "default", "scratch"
 OWN_MODELS = (DEFAULT_MODEL, SCRATCH_MODEL)
-ALL_FOLDS = "unseen-boards"
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,7 @@ class Settings:
 
 def choose_model(model: str | Path | None, source: Source) -> str:
     """Synthetic boards are the offline demonstration, so their default needs no download."""
-    return str(model or (SCRATCH_MODEL if source.kind == "synthetic" else DEFAULT_MODEL))
+    return str(model or (SCRATCH_MODEL if ENTRIES[source.kind].generated else DEFAULT_MODEL))
 
 
 def command_line(job: str, source: str | Path, settings: Settings, options: SourceOptions) -> str:

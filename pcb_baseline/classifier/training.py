@@ -1,64 +1,17 @@
 """From a source to a saved model."""
 
 import json
-import shutil
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pcb_baseline.hub.model_card import write_model_card
-from pcb_baseline.scoring.results import describe_data
+from pcb_baseline.classifier import processes
+from pcb_baseline.classifier.overlap import RECORD_NAME, photo_marks, read_record
+from pcb_baseline.classifier.settings import DEFAULT_MODEL, OWN_MODELS, Settings
+from pcb_baseline.results.data_split import describe_data
 from pcb_boards.crop_sets import CropRow, plan_crops
-from pcb_boards.outputs import beside
-from pcb_boards.records import Source, SourceOptions, digest_of
-from pcb_boards.sources import open_source
-from pcb_boards.splits import split_samples
-
-from . import processes
-from .evaluation import score_split
-from .overlap import RECORD_NAME, photo_marks, read_record
-from .settings import DEFAULT_MODEL, OWN_MODELS, Settings, choose_model, command_line
-
-
-def train(
-    source: str | Path,
-    out: str | Path,
-    *,
-    config: str = "paper",
-    seed: int = 0,
-    split_seed: int = 0,
-    model: str | Path | None = None,
-    epochs: int | None = None,
-    image_size: int | None = None,
-    inspector: bool = True,
-    **source_options: Any,
-) -> dict[str, Any]:
-    """Train a classifier into the folder `out`, and return its results on val. The same call resumes a stopped run."""
-    options = SourceOptions(**source_options)
-    boards = open_source(source, options)
-    settings = Settings(config, seed, split_seed, choose_model(model, boards), epochs, image_size, inspector)
-    plan = plan_training(boards, settings)
-    with resumable_stage(out, "model") as (stage, checkpoints):
-        training = train_model(boards, plan, settings, stage, checkpoints)
-        results = score_split(stage, boards, config, "val", split_seed).results()
-        results |= {"model": Path(out).resolve().name, "training": training}
-        results["command"] = command_line("train", source, settings, options)
-        if processes.is_first():
-            write_model_card(stage, results)
-    return results
-
-
-@contextmanager
-def resumable_stage(out: str | Path, kind: str) -> Iterator[tuple[Path, Path]]:
-    """The folder that will become `out`, and one for checkpoints that stays until the run has succeeded."""
-    checkpoints = beside(Path(out).expanduser().resolve(), "checkpoints")
-    with processes.shared_stage(out, kind) as stage:
-        yield stage, checkpoints
-        if processes.is_first():
-            shutil.rmtree(checkpoints, ignore_errors=True)
+from pcb_boards.records import Source, digest_of
 
 
 def plan_training(source: Source, settings: Settings) -> dict[str, list[CropRow]]:
@@ -75,17 +28,17 @@ def plan_training(source: Source, settings: Settings) -> dict[str, list[CropRow]
     return plan
 
 
-def train_model(
+def train_classifier(
     source: Source, plan: dict[str, list[CropRow]], settings: Settings, folder: Path, checkpoints: Path
 ) -> dict[str, Any]:
-    """Fill `folder` with a model, all but its card, and return an account of the training."""
+    """Fill `folder` with a model, all but its card, and return a summary of the training."""
     import transformers  # seconds, so not before the arguments have been checked
 
-    from .batches import FixedCrops, TrainingCrops
-    from .exporting import export_into
-    from .fitting import fit
-    from .networks import new_network, quiet_library
-    from .pretrained import REPO_ID
+    from pcb_baseline.classifier.batches import FixedCrops, TrainingCrops
+    from pcb_baseline.classifier.exporting import export_into
+    from pcb_baseline.classifier.fitting import fit
+    from pcb_baseline.classifier.networks import new_network, quiet_library
+    from pcb_baseline.classifier.pretrained import REPO_ID
 
     transformers.set_seed(settings.seed)
     network, inputs = new_network(settings.model, source.classes, settings.image_size)
@@ -117,12 +70,7 @@ def train_model(
         }
         (folder / RECORD_NAME).write_text(json.dumps(record))
         export_into(folder)
-        if settings.inspector:
-            from pcb_baseline.inspection.training import train_inspector
-
-            splits = split_samples(source, settings.config, settings.split_seed)
-            training["inspector"] = train_inspector(source, splits, folder, settings.seed)
-    return processes.gather(training)[0]
+    return training
 
 
 def _run_key(source: Source, settings: Settings, network: Any) -> str:

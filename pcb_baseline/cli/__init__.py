@@ -1,11 +1,19 @@
 """The `pcb-defects` command. Commands parse, call one function and print."""
 
+import logging
 import os
 import sys
 
 import typer
 
-from . import build, classify, count, inspect, publish, score
+from pcb_baseline.cli import (
+    build_command,
+    classifier_commands,
+    count_command,
+    inspection_commands,
+    publish_command,
+    score_command,
+)
 
 app = typer.Typer(
     help="Benchmark PCB defect classifiers, score predictions and inspect boards.",
@@ -14,16 +22,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (
-    classify.benchmark,
-    build.build,
-    classify.train,
-    classify.evaluate,
-    classify.predict,
-    score.score,
-    count.count,
-    inspect.inspect,
-    classify.export,
-    publish.publish,
+    classifier_commands.benchmark,
+    build_command.build,
+    classifier_commands.train,
+    classifier_commands.evaluate,
+    classifier_commands.predict,
+    score_command.score,
+    count_command.count,
+    inspection_commands.inspect,
+    classifier_commands.export,
+    publish_command.publish,
 ):
     app.command()(command)
 
@@ -33,6 +41,9 @@ def main() -> None:
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     # torch's threads spin while they wait, which makes training ten times slower if another program needs a core.
     os.environ.setdefault("GOMP_SPINCOUNT", "5000")
+    for package in ("pcb_boards", "pcb_baseline"):
+        logging.getLogger(package).addHandler(logging.StreamHandler())
+        logging.getLogger(package).setLevel(logging.INFO)
     try:
         app()
     except (ValueError, OSError) as error:

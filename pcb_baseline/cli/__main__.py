@@ -1,3 +1,3 @@
-from . import main
+from pcb_baseline.cli import main
 
 main()

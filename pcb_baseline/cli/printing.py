@@ -13,8 +13,13 @@ def run(function: Callable[..., Result], arguments: dict[str, Any], show: Callab
     """Call a command's one function with the command's arguments, its `locals()`, and print the result."""
     arguments = dict(arguments)
     as_json, source_options = arguments.pop("as_json"), arguments.pop("source_options", {})
+    return print_result(lambda: function(**arguments, **source_options), as_json, show)
+
+
+def print_result(task: Callable[[], Result], as_json: bool, show: Callable[[Result], None]) -> Result:
+    """Run a command's one task, and print what it returns."""
     with redirect_stdout(sys.stderr):  # whatever libraries print must not get into the JSON
-        result = function(**arguments, **source_options)
+        result = task()
     if as_json:
         print(json.dumps(result, indent=2, allow_nan=False))
     else:

@@ -7,19 +7,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pcb_boards.built import is_built
-from pcb_boards.files import StoredFile
+from pcb_baseline.counting.maps import Size, holds_pixels, read_mask
 from pcb_boards.formats import read_annotations, yolo
 from pcb_boards.formats.annotation import Annotation
 from pcb_boards.images import Header, Turn
+from pcb_boards.importing.placing import place_shapes
+from pcb_boards.importing.summary import Summary
+from pcb_boards.parquet.reader import is_built
 from pcb_boards.paths import is_image, without_suffix
-from pcb_boards.reading.account import Account
-from pcb_boards.reading.placing import place_shapes
 from pcb_boards.records import Sample, Source, SourceOptions
 from pcb_boards.sources import open_source
+from pcb_boards.storage.files import StoredFile, files_at
 from pcb_precision import order_classes
-
-from .maps import Size, files_at, holds_pixels, read_mask
 
 _LABEL_ENDING = re.compile(r"[_.-](?:mask|gt|labels?|annotations?)$", re.IGNORECASE)
 
@@ -78,9 +77,9 @@ def _of_annotations(annotations: list[Annotation]) -> Labelled:
         if annotation.problem:
             raise ValueError(f"{annotation.name}: {annotation.problem}")
         size = (round(annotation.size[0]), round(annotation.size[1])) if annotation.size else map_size
-        account = Account()
-        placed = place_shapes(annotation, Header("", size, Turn()), account)
-        for fault in account.bad + account.left_out:
+        summary = Summary()
+        placed = place_shapes(annotation, Header("", size, Turn()), summary)
+        for fault in summary.bad + summary.left_out:
             raise ValueError(f"{fault.name}: {fault.reason} ({fault.detail})")
         return placed, size
 

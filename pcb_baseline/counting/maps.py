@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, UnidentifiedImageError
 
-from pcb_boards.files import StoredFile, list_files
 from pcb_boards.limits import MAX_PIXELS
 from pcb_boards.paths import is_image
+from pcb_boards.storage.files import StoredFile, files_at
 
 Size = tuple[int, int]  # width, height
 
@@ -18,21 +18,12 @@ _NPY = ".npy"
 _MAP_SUFFIXES = (_NPY, ".png", ".tif", ".tiff")
 
 
-def files_at(path: Path) -> list[StoredFile]:
-    """Of a folder, a zip or one file."""
-    if not path.exists():
-        raise FileNotFoundError(f"{path}: no such file or folder")
-    if path.is_dir() or path.suffix.lower() == ".zip":
-        return list_files(path)
-    return [StoredFile(path.name, str(path.absolute()))]
-
-
 def holds_pixels(file: StoredFile) -> bool:
     return is_image(file.name) or file.name.lower().endswith(_NPY)
 
 
 def find_maps(scores: str | Path) -> list[StoredFile]:
-    maps = list(filter(holds_pixels, files_at(Path(scores).expanduser())))
+    maps = list(filter(holds_pixels, files_at(scores)))
     if other := next((file for file in maps if not file.name.lower().endswith(_MAP_SUFFIXES)), None):
         raise ValueError(f"{other.name}: a score map must be npy, PNG or TIFF; name a folder that holds only those")
     if not maps:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pcb_baseline.hub.secrets import find_secret
-from pcb_boards.built import INDEX, is_built
-from pcb_boards.outputs import MANIFEST
+from pcb_boards.parquet.reader import INDEX, is_built
+from pcb_boards.storage.outputs import MANIFEST
 
 METRIC_NAME = "pcb_precision"
 _SENT = {

@@ -7,8 +7,8 @@ from typing import Any
 
 import yaml
 
-from pcb_baseline.scoring import wording
-from pcb_boards.credits import CREDITS, PAPER_CITATION
+from pcb_baseline.results import wording
+from pcb_boards.catalog import ENTRIES
 from pcb_boards.markdown import plain, table
 
 EVAL_RESULTS = ".eval_results/pcb-defects.yaml"
@@ -65,13 +65,6 @@ _LIMITS = (
     'It has no "good" class. It names a defect for any crop, a flawless one too.',
     "It does not find defects. `pcb-defects inspect` does that, from a photo and a golden template.",
 )
-_LIMITS_OF_DATA = {
-    "hripcb": "HRIPCB has only ten designs, and its defects were painted into one photo of each. Real defects, and "
-    "other cameras and solder masks, look different.",
-    "deeppcb": "DeepPCB's scans are black and white, so the model has never seen a colour photo of a board.",
-    "synthetic": "It has seen only drawn boards, of a few designs. Train on real boards before you use it on any.",
-    "own": "It knows the classes, camera and lighting of its training boards only.",
-}
 _SEEN_DESIGNS = "The split is by photo, so a design can be in both train and test. Expect less on a new design."
 
 
@@ -85,7 +78,7 @@ def write_model_card(model_dir: str | Path, results: dict[str, Any]) -> None:
 
 
 def _body(results: dict[str, Any]) -> str:
-    data, training, credit = results["data"], results.get("training"), CREDITS[results["data"]["kind"]]
+    data, training, entry = results["data"], results.get("training"), ENTRIES[results["data"]["kind"]]
     paper = results.get("paper")
     caveats = wording.caveats(results)
     if data["split"] == "val":
@@ -104,9 +97,9 @@ def _body(results: dict[str, Any]) -> str:
         by_design=f"\n{table(*wording.board_table(results))}\n" if len(results["boards"]) > 1 else "",
         facts=_bullets(f"{name}: {plain(fact)}" for name, fact in facts.items()),
         command=_command(results["command"]) if results.get("command") else "",
-        limits=_bullets([*_LIMITS, _LIMITS_OF_DATA[data["kind"]], *[_SEEN_DESIGNS] * (data["config"] == "paper")]),
-        terms=f"{credit.terms} {_terms_of_weights(results)}",
-        citations="\n\n".join(dict.fromkeys(filter(None, (PAPER_CITATION, credit.citation)))),
+        limits=_bullets([*_LIMITS, entry.model_limit, *[_SEEN_DESIGNS] * (data["config"] == "paper")]),
+        terms=f"{entry.terms} {_terms_of_weights(results)}",
+        citations=entry.citations,
     )
 
 
@@ -127,12 +120,12 @@ def _base_model(results: dict[str, Any]) -> str:
     return results.get("training", {}).get("base_model", "")
 
 
-def _is_all_ours(results: dict[str, Any]) -> bool:
-    return results["data"]["kind"] == "synthetic" and _base_model(results) == "scratch"
+def _licence(results: dict[str, Any]) -> str:
+    return ENTRIES[results["data"]["kind"]].licence_of(with_foreign_weights=_base_model(results) != "scratch")
 
 
 def _terms_of_weights(results: dict[str, Any]) -> str:
-    if _is_all_ours(results):
+    if _licence(results) == "mit":
         return "The weights come under the same licence."
     base = _base_model(results)
     also = f" and from {plain(base)}, whose terms" if base not in ("", "scratch") else ", whose terms"
@@ -161,7 +154,7 @@ def _metadata(results: dict[str, Any]) -> dict[str, Any]:
 
     data, base = results["data"], _base_model(results)
     return ModelCardData(
-        license="mit" if _is_all_ours(results) else "other" if data["kind"] == "deeppcb" else "unknown",
+        license=_licence(results),
         library_name="transformers",
         pipeline_tag="image-classification",
         base_model=base if re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", base) else None,

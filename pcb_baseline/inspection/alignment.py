@@ -7,8 +7,8 @@ from functools import cache
 import cv2
 import numpy as np
 
-from .geometry import grey, halve, halvings, move_points, rescaled, scaling, size_of, square
-from .warp import Edges, Warp, relief
+from pcb_baseline.inspection.geometry import grey, halve, halvings, move_points, rescaled, scaling, size_of, square
+from pcb_baseline.inspection.warp import Edges, Warp, relief
 
 _FEATURE_SIDE = 900  # features are matched on pictures no longer than this
 _FEWEST_MATCHES = 10

@@ -8,13 +8,12 @@ from functools import partial
 import cv2
 import numpy as np
 
+from pcb_baseline.inspection.alignment import NotInspected
+from pcb_baseline.inspection.geometry import middle, move_box, square, times
+from pcb_baseline.inspection.inspector import Findings, Inspector
+from pcb_baseline.inspection.parallel import side_by_side
 from pcb_boards.images import read_image
 from pcb_boards.records import ImageFile
-
-from .alignment import NotInspected
-from .geometry import middle, move_box, square, times
-from .inspector import Findings, Inspector
-from .parallel import side_by_side
 
 _HEADROOM = 1.3  # the next good board may differ a little more than those seen
 _PLACE_REACH = 4  # working pixels by which a place that varies may wander

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from .alignment import NotInspected
-from .difference import strength_map
-from .geometry import blur, corners, grey, halve, size_of, square
-from .light import match_light
-from .template import TILE, Template, is_two_tone, tiles
-from .warp import Warp
+from pcb_baseline.inspection.alignment import NotInspected
+from pcb_baseline.inspection.difference import strength_map
+from pcb_baseline.inspection.geometry import blur, corners, grey, halve, size_of, square
+from pcb_baseline.inspection.light import match_light
+from pcb_baseline.inspection.template import TILE, Template, is_two_tone, tiles
+from pcb_baseline.inspection.warp import Warp
 
 _BLURS = (0.0, 0.45, 0.6, 0.8, 1.0, 1.2, 1.4, 1.65, 1.9, 2.2, 2.5)  # the last one is too much
 _MOST_TEMPLATE_BLUR = 1.5

@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from .alignment import NotInspected
-from .geometry import blur, grey, halve, size_of, square
-from .template import TILE, Template, tiles
+from pcb_baseline.inspection.alignment import NotInspected
+from pcb_baseline.inspection.geometry import blur, grey, halve, size_of, square
+from pcb_baseline.inspection.template import TILE, Template, tiles
 
 _SMOOTHING = 1.0  # pixels: differences are averaged over about the smallest defect
 _NOISE_MARGIN = 6.5  # standard deviations: a million pixels of noise stay below it

@@ -2,21 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 
-from pcb_baseline.classifier.loading import Classifier, load_classifier
+from pcb_baseline.inspection.comparison import Comparison, compare
+from pcb_baseline.inspection.geometry import Box, corners, grow, move_box, size_of, times, whole_pixels, window
+from pcb_baseline.inspection.second_look import SecondLook
+from pcb_baseline.inspection.spots import CORE, Spot, find_spots, join
+from pcb_baseline.inspection.template import Template
+from pcb_baseline.runtime.classifying import Classifier
 from pcb_boards.crops import crop, pixel_box
 from pcb_precision import canonical_name
-
-from .comparison import Comparison, compare
-from .geometry import Box, corners, grow, move_box, size_of, times, whole_pixels, window
-from .second_look import SecondLook, load_second_look
-from .spots import CORE, Spot, find_spots, join
-from .template import Template
 
 SENSITIVITIES = 0.1, 10
 
@@ -25,10 +23,6 @@ SENSITIVITIES = 0.1, 10
 class Model:
     classifier: Classifier
     second_look: SecondLook | None
-
-    @classmethod
-    def load(cls, model: str | Path) -> "Model":
-        return cls(load_classifier(model), load_second_look(model))
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from .alignment import NotInspected
-from .geometry import blur, size_of
-from .template import Template, light_map
+from pcb_baseline.inspection.alignment import NotInspected
+from pcb_baseline.inspection.geometry import blur, size_of
+from pcb_baseline.inspection.template import Template, light_map
 
 _SMOOTHNESS = 1 / 24  # of the longer side: the least distance over which light may change
 _MOST_GAIN = 4.0

@@ -9,9 +9,8 @@ from torch import nn
 from torch.nn import functional
 from tqdm import trange
 
-from pcb_baseline.classifier.exporting import to_onnx
-
-from .second_look import PATCH_SIZE
+from pcb_baseline.inspection.second_look import PATCH_SIZE
+from pcb_baseline.torch_backend.onnx_export import to_onnx
 
 _WIDTHS = ((24, 2), (32, 2), (32, 1), (64, 2), (64, 1), (96, 2))  # channels and stride of each convolution
 _BATCH_SIZE = 64

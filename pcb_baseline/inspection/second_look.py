@@ -10,12 +10,13 @@ from typing import Any
 import cv2
 import numpy as np
 
-from pcb_baseline.classifier.loading import BATCH_SIZE, model_folder, open_onnx
-
-from .comparison import Comparison
-from .geometry import Box, blur, grow, longer_side, middle, square, union, window
-from .spots import Spot
-from .template import Template
+from pcb_baseline.inspection.comparison import Comparison
+from pcb_baseline.inspection.geometry import Box, blur, grow, longer_side, middle, square, union, window
+from pcb_baseline.inspection.spots import Spot
+from pcb_baseline.inspection.template import Template
+from pcb_baseline.runtime.classifying import BATCH_SIZE
+from pcb_baseline.runtime.model_folders import model_folder
+from pcb_baseline.runtime.sessions import open_onnx
 
 FILE_NAME = "second_look.onnx"
 FORMAT_VERSION = 1

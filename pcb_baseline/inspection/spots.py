@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from .alignment import NotInspected
-from .geometry import Box, area, grow, holds, middle, square, touch, union
+from pcb_baseline.inspection.alignment import NotInspected
+from pcb_baseline.inspection.geometry import Box, area, grow, holds, middle, square, touch, union
 
 CORE = 0.4  # a spot reaches as far as the difference stays above this share of its peak
 _GAP = 9  # working pixels: spots nearer than this are one defect

@@ -7,11 +7,10 @@ from threading import Lock
 import cv2
 import numpy as np
 
+from pcb_baseline.inspection.alignment import Aligner, NotInspected
+from pcb_baseline.inspection.geometry import grey, halve, halvings, size_of, square
 from pcb_boards.images import read_image
 from pcb_boards.records import Sample
-
-from .alignment import Aligner, NotInspected
-from .geometry import grey, halve, halvings, size_of, square
 
 _LARGE_SIDE = 1600  # a longer template is compared at half its size
 _SHORTEST_SIDE = 64

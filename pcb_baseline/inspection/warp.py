@@ -6,7 +6,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from .geometry import Move, blur, corners, move_points, size_of, square
+from pcb_baseline.inspection.geometry import Move, blur, corners, move_points, size_of, square
 
 _POWERS = np.array([(x, y) for x in range(4) for y in range(4 - x)])  # a cubic in x and y
 _STIFF, _SUPPLE = np.array([[1e-3, 4e-3, 5e-3, 1e-2], [1e-4, 2e-4, 1e-4, 1e-4]])  # by a term's degree

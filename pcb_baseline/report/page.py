@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from pcb_baseline.report.charts import Axis
-from pcb_baseline.scoring import wording
-from pcb_boards.outputs import check_file, write_file
+from pcb_baseline.results import wording
+from pcb_boards.storage.outputs import check_file, write_file
 
 _MARK = b'<meta name="generator" content="pcb-defects">'
 

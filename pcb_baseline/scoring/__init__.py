@@ -1,5 +1,1 @@
-"""Scores of classifiers: from files of predictions, and the results that every command shares."""
-
-from pcb_baseline.scoring.files import score
-
-__all__ = ["score"]
+"""Tables of predictions: read, joined to a dataset, and scored with pcb_precision."""

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pcb_baseline.scoring.column import Column, Table, take_rows
+from pcb_baseline.results.table import Column, Table, take_rows
 from pcb_baseline.scoring.headers import Wanted
 from pcb_precision import canonical_name
 from pcb_precision.tally import IGNORED_REFERENCE

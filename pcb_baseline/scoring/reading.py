@@ -19,9 +19,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from pcb_baseline.scoring.column import Column, Table
+from pcb_baseline.results.spreadsheets import FORMULA
+from pcb_baseline.results.table import Column, Table
 from pcb_baseline.scoring.headers import Wanted, find_columns, likeness
-from pcb_baseline.tables import FORMULA
 
 MAX_FILE_BYTES = 2 << 30
 _HEADER_WITHIN_ROWS = 50

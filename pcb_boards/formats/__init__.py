@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
-from pcb_boards.files import StoredFile
-from pcb_boards.formats import coco, deeppcb, labelme, voc, yolo
+from pcb_boards.formats import coco, labelme, scan_pairs, voc, yolo
 from pcb_boards.formats.annotation import Annotation
 from pcb_boards.formats.parsing import FAULTS, explain, read_json, read_xml
 from pcb_boards.paths import is_image, stem, without_suffix
+from pcb_boards.storage.files import StoredFile
 
 # Where one photo is described in several formats, the first of these counts.
-PREFERENCE = (voc.FORMAT, deeppcb.FORMAT, labelme.FORMAT, coco.FORMAT, yolo.FORMAT)
+PREFERENCE = (voc.FORMAT, scan_pairs.FORMAT, labelme.FORMAT, coco.FORMAT, yolo.FORMAT)
 
 
 def read_annotations(files: Sequence[StoredFile], project: yolo.Project) -> list[Annotation]:
@@ -23,8 +23,8 @@ def read_annotations(files: Sequence[StoredFile], project: yolo.Project) -> list
             annotations += _attempt(_read_xml, file, voc.FORMAT, target)
         elif suffix == "json":
             annotations += _attempt(_read_json, file, labelme.FORMAT, target)
-        elif suffix == "txt" and deeppcb.is_label_file(file.name, image_stems):
-            annotations += _attempt(deeppcb.read, file, deeppcb.FORMAT, deeppcb.target(file.name))
+        elif suffix == "txt" and scan_pairs.is_label_file(file.name, image_stems):
+            annotations += _attempt(scan_pairs.read, file, scan_pairs.FORMAT, scan_pairs.target(file.name))
         elif suffix == "txt" and yolo.is_label_file(file, image_stems):
             annotations += _attempt(partial(yolo.read, names=project.names_for(file.name)), file, yolo.FORMAT, target)
     return annotations

@@ -4,8 +4,8 @@ import re
 import sys
 from dataclasses import dataclass
 
-from pcb_boards.files import StoredFile
 from pcb_boards.records import Outline
+from pcb_boards.storage.files import StoredFile
 from pcb_precision import canonical_name
 
 _UNPRINTABLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff\ud800-\udfff]")

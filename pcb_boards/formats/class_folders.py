@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from pcb_boards.files import StoredFile
 from pcb_boards.formats.annotation import Annotation, Drawn
 from pcb_boards.paths import IMAGE_FOLDERS, folders, split_named, split_of
+from pcb_boards.storage.files import StoredFile
 from pcb_precision import CLASSES, canonical_name
 
 FORMAT = "class folders"

@@ -5,10 +5,10 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from pcb_boards.files import StoredFile
 from pcb_boards.formats.annotation import Annotation, Drawn, class_name
 from pcb_boards.formats.parsing import number, picture_size, read_json
 from pcb_boards.paths import posix, without_suffix
+from pcb_boards.storage.files import StoredFile
 
 FORMAT = "LabelMe"
 _CIRCLE_CORNERS = 64

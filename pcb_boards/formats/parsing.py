@@ -11,8 +11,8 @@ from xml.etree.ElementTree import Element, ParseError, TreeBuilder
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import DefusedXMLParser
 
-from pcb_boards.files import StoredFile
 from pcb_boards.limits import MAX_JSON_BYTES, MAX_NESTING, MAX_TEXT_BYTES, MAX_YAML_BYTES
+from pcb_boards.storage.files import StoredFile
 
 FAULTS = (ValueError, OSError, LookupError, TypeError, AttributeError)
 

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-from pcb_boards.files import StoredFile
 from pcb_boards.formats.annotation import Annotation, Drawn, class_name, corners
 from pcb_boards.formats.parsing import FAULTS, explain, located, number, numbers, read_lines, read_yaml
 from pcb_boards.paths import file_name, folder_words, parent, posix, split_named, stem, without_suffix
+from pcb_boards.storage.files import StoredFile
 
 FORMAT = "YOLO"
 _NAME_LISTS = ("classes.txt", "labels.txt", "_darknet.labels")

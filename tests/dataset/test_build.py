@@ -82,13 +82,13 @@ def test_the_account_counts_what_went_in_and_names_what_did_not(cli, voc_copy, s
     assert all(text in refused.stderr for text in ("syn02_short_01.jpg", "syn03_short_01.jpg", "--skip-bad"))
     assert not out.exists()
 
-    account = json.loads(cli("build", voc_copy, "--out", out, "--skip-bad", "--json").stdout)
+    summary = json.loads(cli("build", voc_copy, "--out", out, "--skip-bad", "--json").stdout)
     gone = ["syn01_spur_01.jpg", "syn02_short_01.jpg", "syn03_short_01.jpg"]
-    assert sorted(entry["name"] for entry in account["left_out"]) == [f"images/{name}" for name in gone]
-    assert account["photos"] == 18
+    assert sorted(entry["name"] for entry in summary["left_out"]) == [f"images/{name}" for name in gone]
+    assert summary["photos"] == 18
     kept = [shape.label for sample in small_source.samples if sample.name not in gone for shape in sample.shapes]
-    for label in account["classes"]:
-        assert sum(split["boxes"][label] for split in account["configs"]["paper"].values()) == kept.count(label)
+    for label in summary["classes"]:
+        assert sum(split["boxes"][label] for split in summary["configs"]["paper"].values()) == kept.count(label)
 
     text = cli("build", voc_copy, "--out", out, "--skip-bad").stdout
     assert all(part in text for part in (*gone, "photos: 18", "spurious_copper", "Not built: unseen-boards-3"))
@@ -103,9 +103,9 @@ def test_a_corrupt_good_board_stops_the_build_too(small_source, tmp_path):
 
 def test_without_designs_the_other_configs_are_built(small_source, tmp_path):
     samples = tuple(replace(sample, board=None, template=None) for sample in small_source.samples)
-    account = pcb_defects.build(replace(small_source, samples=samples), tmp_path / "data")
-    assert list(account["configs"]) == ["paper", "boards"]
-    assert "--board-pattern" in account["skipped_configs"]["unseen-boards-0"]
+    summary = pcb_defects.build(replace(small_source, samples=samples), tmp_path / "data")
+    assert list(summary["configs"]) == ["paper", "boards"]
+    assert "--board-pattern" in summary["skipped_configs"]["unseen-boards-0"]
     assert set(datasets.load_dataset(str(tmp_path / "data"), split="test")["board"]) == {None}
 
 

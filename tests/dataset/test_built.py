@@ -12,9 +12,9 @@ from support.plans import sample, source_of
 from support.rows import rows_of
 
 import pcb_defects
-from pcb_boards.built import INDEX
 from pcb_boards.crop_sets import cut_crops, plan_crops, rows_digest
 from pcb_boards.images import read_image
+from pcb_boards.parquet.reader import INDEX
 from pcb_boards.records import MemoryFile, Shape
 from pcb_boards.sources import open_source
 

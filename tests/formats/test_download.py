@@ -7,8 +7,8 @@ import pytest
 from huggingface_hub import constants
 from support.exports import photos, voc_set, write_zip
 
-from pcb_boards import download
 from pcb_boards.sources import open_source
+from pcb_boards.storage import download
 
 DATA = {
     "hripcb": voc_set("images/01_short_01.jpg", "images/04_short_01.jpg") | photos("rotation/01_short_01.jpg"),

@@ -7,10 +7,11 @@ from collections import Counter
 import pytest
 from support.exports import BOX, boxes, encode, field, noise, opened, photo, photos, voc, voc_set, write, write_zip
 
-from pcb_boards.outputs import staged_folder
-from pcb_boards.reading import cache, samples
+from pcb_boards.importing import samples
 from pcb_boards.records import SourceOptions
 from pcb_boards.sources import open_source
+from pcb_boards.storage import cache
+from pcb_boards.storage.outputs import staged_folder
 from pcb_precision import CLASSES
 
 HRIPCB = {"01_short_02": "Short", "04_open_circuit_11": "Open_circuit"}

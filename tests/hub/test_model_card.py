@@ -9,7 +9,7 @@ from PIL import Image
 
 import pcb_baseline
 from pcb_baseline.hub.model_card import EVAL_RESULTS, write_model_card
-from pcb_baseline.scoring.results import summarize
+from pcb_baseline.scoring.scores import summarize
 
 
 def card_of(folder, *, label="spur", base_model="scratch", command="pcb-defects train boards", **data):

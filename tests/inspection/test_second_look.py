@@ -8,8 +8,9 @@ import torch
 from support.boards import bad, defects_in, golden, good, inspector, inspector_of, levels, painted, sample, small_source
 
 import pcb_baseline
-from pcb_baseline.inspection import network, training
+from pcb_baseline.inspection import network
 from pcb_baseline.inspection.second_look import FILE_NAME, SecondLook, load_second_look
+from pcb_baseline.tasks import train_refiner as training
 from pcb_precision import CLASSES
 from pcb_precision.detection import detection_scores
 

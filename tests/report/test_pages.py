@@ -10,10 +10,9 @@ from PIL import Image
 
 from pcb_baseline import score
 from pcb_baseline.report import check_report, write_counts_report, write_inspection_report, write_scores_report
-from pcb_baseline.scoring.files import split_rows
-from pcb_baseline.scoring.results import summarize
-from pcb_baseline.tables import write_csv
-from pcb_boards.crop_sets import cut_crops
+from pcb_baseline.results.spreadsheets import write_csv
+from pcb_baseline.scoring.scores import summarize
+from pcb_boards.crop_sets import cut_crops, split_rows
 from pcb_boards.sources import open_source
 from pcb_precision import CLASSES, count_views
 

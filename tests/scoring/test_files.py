@@ -11,9 +11,9 @@ import pytest
 from sklearn.metrics import balanced_accuracy_score
 
 from pcb_baseline import score
+from pcb_baseline.results.spreadsheets import write_csv
 from pcb_baseline.scoring.headers import Wanted
 from pcb_baseline.scoring.reading import read_columns
-from pcb_baseline.tables import write_csv
 from pcb_precision import CLASSES, classification_scores
 
 # mouse_bite 1 of 2, short 1 of 1: AP_c is 75.

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from pcb_baseline import score
-from pcb_baseline.scoring import wording
-from pcb_baseline.scoring.results import summarize
+from pcb_baseline.results import wording
+from pcb_baseline.scoring.scores import summarize
 from pcb_boards.crop_sets import plan_crops, rows_digest
 from pcb_boards.sources import open_source
 from pcb_boards.synthetic import synthetic_source, write_voc

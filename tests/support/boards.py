@@ -4,9 +4,9 @@ from functools import cache
 
 import numpy as np
 
-from pcb_baseline.classifier.loading import Classifier
 from pcb_baseline.inspection.inspector import Inspector, Model
 from pcb_baseline.inspection.template import Template
+from pcb_baseline.runtime.classifying import Classifier
 from pcb_boards.images import read_image
 from pcb_boards.synthetic import good_photo, synthetic_source
 from pcb_precision import CLASSES

@@ -1,0 +1,1 @@
+"""What each task returns, how it is stored, and how it is put to a person."""

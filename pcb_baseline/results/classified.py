@@ -1,0 +1,96 @@
+"""The results of `benchmark`, `train`, `evaluate` and `score`. They are plain dicts, and stored as JSON."""
+
+from typing import NotRequired, TypedDict
+
+from pcb_precision.result_types import ClassScores
+
+
+class DataSplit(TypedDict):
+    """What a score was taken on. Two scores compare when their digests are equal."""
+
+    name: str
+    kind: str
+    config: str
+    split: str
+    split_seed: int
+    digest: str
+    crops: int
+    photos: int
+    box_scale: NotRequired[float]
+
+
+class PaperFigures(TypedDict):
+    average_precision_rate: float
+    classification_precision_rate: list[float]
+    labels: list[str]
+    caveat: str | None  # None: they compare with the score
+
+
+class Overlap(TypedDict):
+    """With what the model trained on."""
+
+    known: bool
+    photos_left_out: int
+
+
+class Prediction(TypedDict):
+    """A line of predictions.csv."""
+
+    crop_id: str
+    photo: str
+    board: str | None
+    label: str
+    prediction: str
+    confidence: float
+
+
+class Validation(TypedDict):
+    epoch: int
+    loss: float | None
+    val_loss: float
+    val_average_precision_rate: float
+
+
+class RefinerTraining(TypedDict):
+    photos: int
+    defect_spots: int
+    other_spots: int
+    reach: float
+    seconds: float
+
+
+class Training(TypedDict):
+    base_model: str
+    seed: int
+    epochs: int
+    seconds: float
+    parameters: int
+    device: str
+    history: list[Validation]
+    inspector: NotRequired[RefinerTraining | None]
+
+
+class Scores(ClassScores):
+    format_version: int
+    data: DataSplit | None
+    boards: dict[str, ClassScores]
+    paper: NotRequired[PaperFigures]
+    file: NotRequired[str]
+    model: NotRequired[str]
+    overlap: NotRequired[Overlap]
+    training: NotRequired[Training]
+    command: NotRequired[str]
+    folds: NotRequired[dict[str, float]]
+
+
+class Comparison(TypedDict):
+    """AP_c of A minus AP_c of B, on the same crops."""
+
+    format_version: int
+    difference: float
+    interval: list[float]
+    average_precision_rates: list[float]
+    coverage: str | None
+    data: DataSplit | None
+    a: Scores
+    b: Scores

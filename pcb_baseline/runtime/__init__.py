@@ -1,0 +1,1 @@
+"""Finding a model and running its ONNX copy, with no torch."""

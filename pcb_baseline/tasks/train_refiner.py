@@ -1,0 +1,144 @@
+"""Train the second look on the spots that comparison finds in a source's training photos."""
+
+import sys
+import time
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pcb_baseline.inspection.alignment import NotInspected
+from pcb_baseline.inspection.comparison import Comparison, compare
+from pcb_baseline.inspection.geometry import Box, grow, holds, longer_side, middle, move_box, times
+from pcb_baseline.inspection.parallel import side_by_side
+from pcb_baseline.inspection.second_look import FILE_NAME, FORMAT_VERSION, PATCH_SIZE, cut_patch, frame_of
+from pcb_baseline.inspection.spots import CORE, Spot, find_spots
+from pcb_baseline.inspection.template import TemplateCache, working_halvings
+from pcb_boards.images import read_image
+from pcb_boards.records import Sample, Source
+
+_STORED_SIZE = 60  # a patch with room to shift and zoom it
+_WINDOW = 1.3  # times the side of a usual box
+_FAINTEST = 0.4  # in thresholds: a raised sensitivity brings such spots to the second look
+_MOST_GOOD_SPOTS = 8  # of one photo, the strongest
+_MOST_PHOTOS = 2000
+_MOST_PIXELS = 2e9
+_FEWEST_DEFECTS = 20
+_FEWEST_FALSE_CALLS = 20  # fewer teach nothing about what may be dismissed
+_DEFECTS_FOR_FULL_SAY = 5000  # with fewer, it names classes less well than the classifier, above all on new designs
+_EPOCHS = 30
+_MOST_SEEN = 240_000
+
+
+@dataclass(frozen=True)
+class Example:
+    patch: np.ndarray
+    label: str | None  # None: no defect
+    box: np.ndarray  # relative to the frame
+    strength: float
+
+
+def train_inspector(
+    source: Source, splits: dict[str, list[Sample]], model_dir: Path, seed: int
+) -> dict[str, Any] | None:
+    """Write the second look into `model_dir` and describe it. None if the source gives it too little to learn from."""
+    start = time.perf_counter()
+    samples = _affordable([sample for sample in splits.get("train", ()) if sample.template], seed)
+    sides = [longer_side(shape.box) / 2 ** working_halvings(s.size) for s in samples for shape in s.shapes]
+    if len(sides) < _FEWEST_DEFECTS:
+        return None
+    window = _WINDOW * float(np.median(sides))
+    found = list(side_by_side(partial(_examples, TemplateCache(), window), samples, "Comparing with templates"))
+    examples = [example for photo, _ in found for example in photo]
+    defects = sum(example.label is not None for example in examples)
+    if left_out := sum(tones is None for _, tones in found):
+        print(f"{left_out} training photos cannot be compared with their templates.", file=sys.stderr)
+    if defects < _FEWEST_DEFECTS:
+        return None
+
+    labels = [name for name in source.classes if any(example.label == name for example in examples)]
+    reach = _reach(examples, len(samples))
+    others = len(examples) - defects
+    if not reach:  # it will dismiss nothing, so faint spots would only use up its training time
+        examples = [example for example in examples if example.label]
+    tones = np.unique(np.round([tones / 8 for _, tones in found if tones is not None]) * 8, axis=0).tolist()
+    say = min(1.0, defects / _DEFECTS_FOR_FULL_SAY) ** 2
+    stored = {"labels": labels, "window": window, "reach": reach, "say": say, "tones": tones}
+    _fit_and_save(examples, stored | {"format_version": FORMAT_VERSION}, seed, Path(model_dir) / FILE_NAME)
+    return {
+        "photos": len(samples) - left_out,
+        "defect_spots": defects,
+        "other_spots": others,
+        "reach": reach,
+        "seconds": time.perf_counter() - start,
+    }
+
+
+def _affordable(samples: list[Sample], seed: int) -> list[Sample]:
+    """A random share of a large source, with each template's photos together."""
+    order = np.random.default_rng(seed).permutation(len(samples))[:_MOST_PHOTOS]
+    pixels = np.cumsum([np.prod(samples[index].size) for index in order])
+    return TemplateCache.in_order([samples[index] for index in sorted(order[pixels <= _MOST_PIXELS])])
+
+
+def _examples(templates: TemplateCache, window: float, sample: Sample) -> tuple[list[Example], np.ndarray | None]:
+    """A photo's spots with the annotators' answers, and its template's tones."""
+    try:
+        template = templates.of(sample)
+        comparison = compare(read_image(sample.image), template)
+        spots = find_spots(comparison.strength, _FAINTEST, template.margin)
+    except NotInspected:
+        return [], None
+    drawn = [
+        (shape.label, move_box(times(shape.box, 0.5**template.halvings), comparison.warp.back))
+        for shape in sample.shapes
+    ]
+    example = partial(_example, comparison, window)
+    good = [spot for spot in spots if not any(holds(grow(box, 2), *spot.peak) for _, box in drawn)]
+    examples = [example(spot, None, spot.box) for spot in good[:_MOST_GOOD_SPOTS]]
+    for label, box in drawn:
+        inside = [spot for spot in spots if holds(box, *spot.peak) and _nearest(drawn, spot) == box]
+        # Fainter spots in the box are its rim, or an edge that happens to run through it.
+        examples += [example(spot, label, box) for spot in inside[:3] if spot.strength > 2 * CORE * inside[0].strength]
+    return examples, template.tones
+
+
+def _nearest(drawn: list[tuple[str, Box]], spot: Spot) -> Box:
+    around = [box for _, box in drawn if holds(box, *spot.peak)]
+    return min(around, key=lambda box: np.hypot(*np.subtract(middle(box), middle(spot.core))))
+
+
+def _example(comparison: Comparison, window: float, spot: Spot, label: str | None, box: Box) -> Example:
+    frame = frame_of(spot, window)
+    patch = cut_patch(comparison, replace(frame, side=frame.side * _STORED_SIZE / PATCH_SIZE), _STORED_SIZE)
+    return Example(patch, label, frame.relative(box), spot.strength)
+
+
+def _reach(examples: list[Example], photos: int) -> float:
+    """The strongest difference that the second look may dismiss: most false calls are fainter, most defects stronger.
+
+    0 unless harmless differences are commonplace. A few strong ones are defects that the annotators missed.
+    """
+    harmless = np.array([example.strength for example in examples if example.label is None])
+    if np.sum(harmless > 1) < _FEWEST_FALSE_CALLS or np.sum(harmless > 0.5) < photos:
+        return 0.0
+    defects = [example.strength for example in examples if example.label]
+    return float(min(np.percentile(harmless[harmless > 1], 90), np.percentile(defects, 25)))
+
+
+def _fit_and_save(examples: list[Example], stored: dict[str, Any], seed: int, file: Path) -> None:
+    from pcb_baseline.inspection.network import exported, fit
+
+    ids = {name: index for index, name in enumerate([None, *stored["labels"]])}
+    network = fit(
+        np.stack([example.patch for example in examples]),
+        np.array([ids[example.label] for example in examples]),
+        np.array([example.box for example in examples], np.float32),
+        len(stored["labels"]),
+        min(_EPOCHS * len(examples), _MOST_SEEN),
+        seed,
+        ragged=stored["reach"] > 0,
+    )
+    file.write_bytes(exported(network, stored))

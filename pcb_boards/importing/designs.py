@@ -1,0 +1,72 @@
+"""Each sample's board design and golden template."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from pcb_boards.catalog import hripcb
+from pcb_boards.importing.copies import origin
+from pcb_boards.importing.rules import apply_rule
+from pcb_boards.paths import folder_words, folders, stem
+from pcb_boards.records import ImageFile, Sample
+
+_TEMPLATE_WORD = re.compile(r"[ _-](?:temp|template|golden)$", re.IGNORECASE)
+_WORD_END = re.compile(r"(?<=[^\W_])(?![^\W_])")
+
+
+def with_designs(samples: list[Sample], pattern: str | None) -> list[Sample]:
+    """Designs by the user's rule, or by the names where all are HRIPCB's."""
+    if pattern:
+        designs = apply_rule("--board-pattern", pattern, (sample.image.name for sample in samples))
+        if missed := [sample.image.name for sample in samples if sample.image.name not in designs]:
+            raise ValueError(
+                f"--board-pattern '{pattern}' finds no design for {len(missed)} files, such as {missed[0]}"
+            )
+        return [replace(sample, board=designs[sample.image.name]) for sample in samples]
+    photos = [photo for sample in samples if (photo := hripcb.photo_in(sample.photo))]
+    if len(photos) < len(samples):
+        return samples
+    return [replace(sample, board=hripcb.design(photo)) for sample, photo in zip(samples, photos, strict=True)]
+
+
+def with_templates(samples: list[Sample], templates: Sequence[ImageFile], *, required: bool) -> list[Sample]:
+    """A template is named after its photo or its design. Where a design is unknown, its template's name gives it."""
+    if not templates or not samples:
+        return samples
+    by_name = defaultdict(list)
+    for template in templates:
+        by_name[_design_of(template).casefold()].append(template)
+    matched = [_with_template(sample, by_name) for sample in samples]
+    if not set(templates).isdisjoint(sample.template for sample in matched):
+        return matched
+    if len(templates) == 1 and len({sample.board for sample in samples}) == 1:
+        return [replace(sample, template=templates[0]) for sample in samples]
+    if required:
+        wanted = samples[0].board or samples[0].photo
+        raise ValueError(f"--templates: none is named after a design or a photo, such as {wanted}; see --board-pattern")
+    return samples
+
+
+def _design_of(template: ImageFile) -> str:
+    return _TEMPLATE_WORD.sub("", stem(template.name))
+
+
+def _with_template(sample: Sample, by_name: Mapping[str, list[ImageFile]]) -> Sample:
+    name = origin(sample.photo)
+    if own := _choose(by_name, [name], sample):
+        return replace(sample, template=own)
+    starts = [name[: end.start()] for end in _WORD_END.finditer(name)]
+    names = [sample.board] if sample.board else [*reversed(starts), *reversed(folders(sample.name))]
+    template = _choose(by_name, names, sample)
+    return replace(sample, template=template, board=sample.board or _design_of(template)) if template else sample
+
+
+def _choose(by_name: Mapping[str, list[ImageFile]], names: list[str], sample: Sample) -> ImageFile | None:
+    found = next(filter(None, (by_name.get(name.casefold()) for name in names)), [])
+    if len(found) > 1:
+        shared = [len(folder_words(template.name) & folder_words(sample.image.name)) for template in found]
+        found = [template for template, count in zip(found, shared, strict=True) if count == max(shared)]
+    if len(found) > 1:
+        raise ValueError(f"{found[0].name} and {found[1].name} are both templates for {sample.image.name}; keep one")
+    return found[0] if found else None

@@ -1,0 +1,138 @@
+"""The whole way from a list of files to a Source."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Literal
+
+from pcb_boards.catalog import hripcb
+from pcb_boards.formats import class_folders, scan_pairs, voc
+from pcb_boards.formats.annotation import Annotation
+from pcb_boards.images import BadImage, Header, read_header
+from pcb_boards.importing.copies import drop_leaks, identify_photos
+from pcb_boards.importing.designs import with_designs, with_templates
+from pcb_boards.importing.finding import find_annotated
+from pcb_boards.importing.pairing import Pair
+from pcb_boards.importing.placing import place_shapes
+from pcb_boards.importing.summary import Summary
+from pcb_boards.paths import stem, without_suffix
+from pcb_boards.records import BadFiles, ImageFile, Sample, Source, SourceOptions
+from pcb_boards.splits import HRIPCB_PHOTOS
+from pcb_boards.storage.files import StoredFile
+from pcb_boards.workers import map_photos
+from pcb_precision import CLASSES, order_classes
+
+Kind = Literal["hripcb", "deeppcb", "own"]
+_BENCHMARK_CLASSES = {"hripcb": CLASSES, "deeppcb": scan_pairs.CLASSES.values(), "own": ()}
+_LARGEST_CROP = 1024  # pixels a side; HRIPCB's whole boards are far larger
+
+
+class NoSamples(ValueError):
+    """The caller knows where the files came from, and adds that to the message."""
+
+
+def read_source(files: Sequence[StoredFile], given: Sequence[StoredFile], options: SourceOptions) -> Source:
+    """`given` are the templates that the user named."""
+    summary = Summary()
+    named = {(template.path, template.member) for template in given}
+    files = [file for file in files if (file.path, file.member) not in named]
+    pairs, splits, templates = find_annotated(files, summary)
+    kind = _kind(pairs)
+    stubs = [_stub(kind, annotation, image, splits.get(image.name)) for annotation, image in pairs]
+    stubs = with_templates(with_designs(stubs, options.board_pattern), given or templates, required=bool(given))
+    used = {stub.template for stub in stubs}
+    if given or templates:
+        summary.count("Files without a template", sum(stub.template is None for stub in stubs))
+    for template in set(templates) - used:
+        summary.leave_out(template.name, "a template that no annotated photo uses")
+
+    samples = _complete(stubs, [annotation for annotation, _ in pairs], options.skip_bad, summary)
+    if summary.bad and not options.skip_bad:
+        raise BadFiles(list(set(summary.bad)))
+    if not samples:
+        raise NoSamples(_why_empty(summary))
+    samples = drop_leaks(identify_photos(samples, options.photo_pattern, summary), summary)
+    labels = {shape.label for sample in samples for shape in sample.shapes}
+    return Source(
+        name=_public_name(kind, len(samples)),
+        kind=kind,
+        samples=tuple(samples),
+        classes=tuple(order_classes(labels.union(_BENCHMARK_CLASSES[kind]))),
+        left_out=tuple(sorted({*summary.bad, *summary.left_out})),
+        offsets=kind == "hripcb" if options.offsets is None else options.offsets,
+        notes=summary.notes(),
+    )
+
+
+def _kind(pairs: list[Pair]) -> Kind:
+    formats = {annotation.format for annotation, _ in pairs}
+    if formats == {scan_pairs.FORMAT} and len({stem(image.name) for _, image in pairs}) == len(pairs):
+        return "deeppcb"
+    originals = {hripcb.original(image.name, annotation.recorded) for annotation, image in pairs}
+    labels = {shape.label for annotation, _ in pairs for shape in annotation.shapes}
+    is_hripcb = formats == {voc.FORMAT} and len(originals - {None}) == len(pairs) and labels <= set(CLASSES)
+    return "hripcb" if is_hripcb else "own"
+
+
+def _stub(kind: Kind, annotation: Annotation, image: StoredFile, split: str | None) -> Sample:
+    """A sample with what its name tells. The benchmarks' photos get their official paths, whatever the layout."""
+    name, board = image.name, None
+    photo = stem(without_suffix(name) if image is annotation.embedded else name)
+    if kind == "hripcb" and (original := hripcb.original(name, annotation.recorded)):
+        name, photo = hripcb.official_path(original), original
+    elif annotation.format == scan_pairs.FORMAT:
+        photo, board = scan_pairs.photo(name), scan_pairs.design(name)
+        name = scan_pairs.official_path(name) if kind == "deeppcb" else name
+    return Sample(name, image, photo, board, None, split, (), (0, 0))
+
+
+def _complete(stubs: list[Sample], annotations: list[Annotation], skip_bad: bool, summary: Summary) -> list[Sample]:
+    """Look at the pictures, and put the shapes on them."""
+    pictures = {file for stub in stubs for file in (stub.image, stub.template) if isinstance(file, StoredFile)}
+    # A photo that is skipped changes the split, so all the bad ones must be known now.
+    seen = _look_at(pictures, summary, decode=skip_bad)
+    samples = []
+    for stub, annotation in zip(stubs, annotations, strict=True):
+        if stub.image not in seen:
+            continue
+        image, header = seen[stub.image]
+        is_whole_board = min(header.size) > _LARGEST_CROP and hripcb.original(stub.name)
+        if is_whole_board and annotation.format == class_folders.FORMAT:
+            raise NoSamples("these are HRIPCB's whole boards without their boxes; name the folder that has Annotations")
+        if (shapes := place_shapes(annotation, header, summary)) is not None:
+            template = seen[stub.template][0] if stub.template in seen else None
+            samples.append(replace(stub, image=image, template=template, shapes=shapes, size=header.size))
+    if summary.bad and not skip_bad:  # the run stops anyway, so take the time to make its list complete
+        _look_at((file for file, _ in seen.values()), summary, decode=True)
+    return sorted(samples, key=lambda sample: sample.name)
+
+
+def _look_at(
+    files: Iterable[StoredFile], summary: Summary, *, decode: bool
+) -> dict[ImageFile | None, tuple[StoredFile, Header]]:
+    """Each readable file's header, and the file again with its digest, so that nobody reads it twice for that."""
+
+    def look(file: StoredFile) -> tuple[StoredFile, Header] | None:
+        try:
+            header = read_header(file, decode=decode)
+        except BadImage as error:
+            summary.bad.append(error.left_out)
+            return None
+        return replace(file, known_digest=header.digest), header
+
+    in_order = sorted(files, key=lambda file: file.name)
+    return {found[0]: found for found in map_photos(look, in_order, "Checking photos") if found}
+
+
+def _why_empty(summary: Summary) -> str:
+    first = min(summary.bad or summary.left_out, default=None)
+    if first is None:
+        return "it holds no photos; if it is a zip of what `build` wrote, unpack it first"
+    formats = "Pascal VOC, YOLO, COCO, LabelMe or DeepPCB format, or in class folders"
+    return f"no usable photos in {formats} ({first.name}: {first.reason})"
+
+
+def _public_name(kind: Kind, photos: int) -> str:
+    if kind == "own":
+        return "own boards"
+    name, whole = ("HRIPCB", HRIPCB_PHOTOS) if kind == "hripcb" else ("DeepPCB", scan_pairs.PHOTOS)
+    return name if photos == whole else f"{name} ({photos:,} of {whole:,} photos)"

@@ -1,0 +1,1 @@
+"""A built folder: its writer, its reader and its card."""

@@ -1,0 +1,148 @@
+"""`build`: every config that a source allows, as Parquet with a card. It needs pyarrow, but not `datasets`."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from pcb_boards.crop_sets import CropRow, by_sample, plan_crops, rows_digest
+from pcb_boards.crops import CROP_SIZE
+from pcb_boards.images import read_image
+from pcb_boards.parquet.card import dataset_card
+from pcb_boards.parquet.columns import (
+    TEMPLATE_FEATURES,
+    Feature,
+    Record,
+    board_record,
+    crop_records,
+    features,
+    stored_image,
+)
+from pcb_boards.parquet.reader import write_index
+from pcb_boards.parquet.shards import Place, ShardWriter
+from pcb_boards.records import ImageFile, Sample, Source, SourceOptions
+from pcb_boards.sources import open_source
+from pcb_boards.splits import CONFIGS, seed_in_use, split_samples, why_unavailable
+from pcb_boards.storage.cache import cache_key
+from pcb_boards.storage.outputs import staged_folder
+from pcb_boards.workers import map_photos
+
+
+def build(source: str | Path | Source, out: str | Path, *, split_seed: int = 0, **options: Any) -> dict[str, Any]:
+    """Write a folder that plain `datasets.load_dataset` opens, and return the summary of what went in.
+
+    `options` are `templates`, `board_pattern`, `photo_pattern`, `offsets` and `skip_bad`.
+    """
+    with staged_folder(out, "dataset") as stage:
+        opened = open_source(source, SourceOptions(**options))
+        split_seed = seed_in_use(opened, split_seed)
+        digest = cache_key(opened, split_seed)
+        try:
+            with ExitStack() as writers:
+                work = _Build(opened, split_seed, stage, writers)
+                places = work.write_photos() | work.write_templates()
+            write_index(stage, opened, split_seed, digest, places)
+            summary = work.summary()
+            card = dataset_card(summary, digest, work.bytes_by_split())
+            (stage / "README.md").write_text(card, encoding="utf-8")
+        except OSError as error:
+            raise OSError(f"{out} could not be written and is left as it was: {error}") from error
+    return {"out": str(out), **summary}
+
+
+class _Build:
+    """One pass over the photos that feeds every split of every config, so that each photo is decoded once."""
+
+    def __init__(self, source: Source, split_seed: int, folder: Path, closers: ExitStack) -> None:
+        self._source, self._split_seed, self._folder, self._closers = source, split_seed, folder, closers
+        self._skipped = {config: reason for config in CONFIGS if (reason := why_unavailable(source, config))}
+        self._counts: dict[str, dict[str, dict[str, Any]]] = defaultdict(dict)
+        self._writers: dict[str, ShardWriter] = {}
+        self._crops_wanted: dict[str, list[tuple[ShardWriter, list[CropRow]]]] = defaultdict(list)
+        self._board_wanted: dict[str, ShardWriter] = {}
+        shared_rows: dict[str, CropRow] = {}  # the configs hold much the same rows, which are kept once
+        for config in CONFIGS:
+            if config == "boards":
+                self._plan_boards()
+            elif config not in self._skipped:
+                for split, rows in plan_crops(source, config, split_seed).items():
+                    self._plan_crops(config, split, [shared_rows.setdefault(row.crop_id, row) for row in rows])
+
+    def write_photos(self) -> dict[ImageFile, Place]:
+        samples = sorted(self._source.samples, key=lambda sample: (sample.photo, sample.name))
+        places = {}
+        for sample, board, crops in map_photos(self._records, samples, "Building"):
+            places[sample.image] = self._board_wanted[sample.name].add(board)
+            for writer, rows in self._crops_wanted[sample.name]:
+                for row in rows:
+                    writer.add(crops[row.crop_id])
+        return places
+
+    def write_templates(self) -> dict[ImageFile, Place]:
+        users = {sample.template: sample for sample in self._source.samples if sample.template}
+        writer = self._writer("templates/templates", TEMPLATE_FEATURES, len(users), _pixels(list(users.values())))
+        images = map_photos(lambda file: (file, stored_image(file)), list(users), "Storing templates")
+        return {file: writer.add({"template": file.name, "image": image}) for file, image in images}
+
+    def summary(self) -> dict[str, Any]:
+        source = self._source
+        return {
+            "name": source.name,
+            "kind": source.kind,
+            "split_seed": self._split_seed,
+            "offsets": source.offsets,
+            "classes": list(source.classes),
+            "files": len(source.samples),
+            "photos": len({sample.photo for sample in source.samples}),
+            "boxes": sum(len(sample.shapes) for sample in source.samples),
+            "designs": len({sample.board for sample in source.samples} - {None}),
+            "templates": len({sample.template for sample in source.samples} - {None}),
+            "configs": dict(self._counts),
+            "skipped_configs": self._skipped,
+            "left_out": [asdict(entry) for entry in source.left_out],
+            "notes": list(source.notes),
+        }
+
+    def bytes_by_split(self) -> dict[str, int]:
+        return {stem: writer.bytes for stem, writer in self._writers.items()}
+
+    def _plan_crops(self, config: str, split: str, rows: list[CropRow]) -> None:
+        columns = features(config, self._source.classes)
+        writer = self._writer(f"{config}/{split}", columns, len(rows), len(rows) * CROP_SIZE**2)
+        runs = list(by_sample(rows))
+        for run in runs:
+            self._crops_wanted[run[0].sample.name].append((writer, run))
+        counts = self._count([run[0].sample for run in runs])
+        self._counts[config][split] = {"rows": len(rows), "digest": rows_digest(rows), **counts}
+
+    def _plan_boards(self) -> None:
+        columns = features("boards", self._source.classes)
+        for split, samples in split_samples(self._source, "boards", self._split_seed).items():
+            writer = self._writer(f"boards/{split}", columns, len(samples), _pixels(samples))
+            self._board_wanted |= {sample.name: writer for sample in samples}
+            self._counts["boards"][split] = {"rows": len(samples), **self._count(samples)}
+
+    def _count(self, samples: Sequence[Sample]) -> dict[str, Any]:
+        boxes = Counter(shape.label for sample in samples for shape in sample.shapes)
+        return {
+            "photos": len({sample.photo for sample in samples}),
+            "designs": sorted({sample.board for sample in samples if sample.board is not None}),
+            "boxes": {label: boxes[label] for label in self._source.classes},
+        }
+
+    def _writer(self, stem: str, columns: Feature, rows: int, pixels: int) -> ShardWriter:
+        self._writers[stem] = ShardWriter(self._folder, stem, columns, rows, pixels)
+        return self._closers.enter_context(closing(self._writers[stem]))
+
+    def _records(self, sample: Sample) -> tuple[Sample, Record, dict[str, Record]]:
+        rows = {row.crop_id: row for _, rows in self._crops_wanted.get(sample.name, ()) for row in rows}
+        if not rows:
+            read_image(sample.image)  # cutting crops would have shown a corrupt photo; a good board has none
+        crops = crop_records(list(rows.values()), self._source.classes) if rows else []
+        return sample, board_record(sample, self._source.classes), dict(zip(rows, crops, strict=True))
+
+
+def _pixels(samples: Sequence[Sample]) -> int:
+    return sum(width * height for width, height in (sample.size for sample in samples))

@@ -1,0 +1,1 @@
+"""Folders and zips, downloads, caches, and outputs that appear whole."""

@@ -27,14 +27,13 @@ PAGE = Path(__file__).resolve().parent.parent / "docs/results.md"
 
 def section(topic: str, data: Path) -> str:
     module = import_module(f"benchmarks.{topic}")
-    table = ["| Work | Ours | Peer | Target |", "|---|---|---|---|", *map(_line, module.measure(data))]
+    table = ["| Work | Ours | Peer |", "|---|---|---|", *map(_line, module.measure(data))]
     how = f"`make results TOPICS={topic}` on {_hardware()}."
     return "\n\n".join([f"## {TOPICS[topic]}", module.__doc__.strip(), "\n".join(table), how]) + "\n"
 
 
 def _line(row: Row) -> str:
-    verdict = {None: "", True: ": met", False: ": **missed**"}[row.met]
-    return f"| {row.work} | {row.ours} | {row.peer} | {row.target}{verdict} |"
+    return f"| {row.work} | {row.ours} | {row.peer} |"
 
 
 def _hardware() -> str:

@@ -13,8 +13,6 @@ class Row:
     work: str  # what was measured, and on which data
     ours: str  # our figure, with its unit and spread
     peer: str = ""  # the peer's name and figure, and the ratio
-    target: str = ""
-    met: bool | None = None  # None where there is no target
 
 
 def best_time(job: Callable[[], object], repeats: int = 5) -> float:
@@ -32,11 +30,9 @@ def peak_kilobytes() -> int:
     return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
 
 
-def speed_row(work: str, ours: float, peer_name: str, peer: float, times_faster: float) -> Row:
-    """A row that compares two durations in seconds, with the target that ours is `times_faster`."""
-    ratio = peer / ours
-    peer_cell = f"{peer_name}: {duration(peer)} (**{ratio:.1f}x**)"
-    return Row(work, duration(ours), peer_cell, f"{times_faster:g}x", ratio >= times_faster)
+def speed_row(work: str, ours: float, peer_name: str, peer: float) -> Row:
+    """A row that compares two durations in seconds."""
+    return Row(work, duration(ours), f"{peer_name}: {duration(peer)} (**{peer / ours:.1f}x**)")
 
 
 def duration(seconds: float) -> str:

@@ -10,11 +10,11 @@ import torch
 from transformers import PrinterCallback, ProgressCallback, Trainer, TrainingArguments
 
 import pcb_precision
-from pcb_baseline.classifier import processes
 from pcb_baseline.classifier.batches import FixedCrops, TrainingCrops
 from pcb_baseline.classifier.networks import quiet_library
 from pcb_baseline.classifier.optimizer import MuonAdamW
 from pcb_baseline.classifier.settings import OWN_MODELS, Settings
+from pcb_baseline.torch_backend import processes
 
 _BATCH_SIZE = 64
 _STEPS, _FINE_TUNING_STEPS = (600, 1600), (150, 500)  # the least and the most

@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pcb_baseline.classifier import processes
 from pcb_baseline.classifier.overlap import RECORD_NAME, photo_marks, read_record
 from pcb_baseline.classifier.settings import DEFAULT_MODEL, OWN_MODELS, Settings
 from pcb_baseline.results.data_split import describe_data
+from pcb_baseline.torch_backend import processes
 from pcb_boards.crop_sets import CropRow, plan_crops
 from pcb_boards.records import Source, digest_of
 

@@ -8,10 +8,10 @@ from typing import Annotated, Any
 import typer
 
 import pcb_baseline
-from pcb_baseline.classifier import processes
 from pcb_baseline.cli import options
 from pcb_baseline.cli.printing import print_table, run
 from pcb_baseline.cli.score_command import show_scores
+from pcb_baseline.torch_backend import processes
 
 Model = Annotated[
     str, typer.Argument(help="A transformers image classifier, local or on the Hub, or an exported file.")

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from pcb_baseline.classifier import processes
 from pcb_baseline.classifier.settings import Settings, choose_model, command_line
 from pcb_baseline.classifier.training import plan_training
 from pcb_baseline.hub.model_card import write_model_card
 from pcb_baseline.tasks.evaluate import Scored, score_split
 from pcb_baseline.tasks.train import resumable_stage, train_model
+from pcb_baseline.torch_backend import processes
 from pcb_boards.records import Source, SourceOptions
 from pcb_boards.sources import open_source
 from pcb_boards.splits import ALL_FOLDS, fold_configs

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from pcb_baseline.classifier import processes
 from pcb_baseline.classifier.loading import load_classifier
 from pcb_baseline.classifier.overlap import trained_on
 from pcb_baseline.results.data_split import describe_data
@@ -14,6 +13,7 @@ from pcb_baseline.results.spreadsheets import write_csv
 from pcb_baseline.runtime.classifying import BATCH_SIZE, Classifier
 from pcb_baseline.runtime.model_folders import model_folder, model_name
 from pcb_baseline.scoring.scores import summarize
+from pcb_baseline.torch_backend import processes
 from pcb_boards.crop_sets import CropRow, cut_crops, split_rows
 from pcb_boards.records import Source, SourceOptions
 from pcb_boards.sources import open_source

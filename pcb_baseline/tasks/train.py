@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from pcb_baseline.classifier import processes
 from pcb_baseline.classifier.settings import Settings, choose_model, command_line
 from pcb_baseline.classifier.training import plan_training, train_classifier
 from pcb_baseline.hub.model_card import write_model_card
 from pcb_baseline.tasks.evaluate import score_split
+from pcb_baseline.torch_backend import processes
 from pcb_boards.crop_sets import CropRow
 from pcb_boards.records import Source, SourceOptions
 from pcb_boards.sources import open_source

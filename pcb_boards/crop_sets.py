@@ -111,7 +111,7 @@ def cut_crops(rows: Sequence[CropRow], *, box_scale: float = 1.0, size: int = CR
 def cut_photo(rows: Sequence[CropRow], box_scale: float = 1.0, size: int = CROP_SIZE) -> list[np.ndarray]:
     """The crops of rows that share one sample."""
     boxes = [pixel_box(scale_box(row.moved_box, box_scale)) for row in rows]
-    pixels = read_image(rows[0].sample.image, rows=max(y1 for *_, y1 in boxes))
+    pixels = read_image(rows[0].sample.image)
     return [crop(pixels, box, size) for box in boxes]
 
 

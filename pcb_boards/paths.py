@@ -4,7 +4,12 @@ import re
 import unicodedata
 from functools import lru_cache
 
-IMAGE_SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp")
+# Not all that Pillow registers: beside a board's photos, a .gbr is a Gerber file and an .h5 a model.
+IMAGE_SUFFIXES = (
+    *(".jpg", ".jpeg", ".jfif", ".jpe", ".mpo", ".png", ".apng", ".bmp", ".dib", ".tif", ".tiff", ".webp", ".avif"),
+    *(".jp2", ".j2k", ".j2c", ".jpc", ".jpf", ".jpx", ".pbm", ".pgm", ".ppm", ".pnm", ".pfm", ".gif", ".tga", ".pcx"),
+    *(".qoi", ".sgi", ".ras", ".dds"),
+)
 IMAGE_FOLDERS = {"images", "image", "imgs", "img", "jpegimages", "photos"}
 
 _SPLIT_WORD = re.compile(

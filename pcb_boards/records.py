@@ -26,6 +26,7 @@ class ImageFile:
     """A lazy handle on an encoded image. Subclasses say where the bytes are."""
 
     name: str
+    bits: int | None = field(default=None, kw_only=True)  # the camera's depth in a 16-bit file, where it is known
 
     def read_bytes(self) -> bytes:
         raise NotImplementedError

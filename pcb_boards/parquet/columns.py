@@ -1,6 +1,5 @@
 """The dataset's columns, and the records that fill them. The builder and `build` both write these."""
 
-import io
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
@@ -8,9 +7,10 @@ from typing import Any
 import cv2
 import numpy as np
 import pyarrow as pa
-from PIL import ExifTags, Image
+from PIL import ExifTags
 
 from pcb_boards.crop_sets import CropRow, by_sample, cut_photo, plan_crops
+from pcb_boards.decoding import open_picture
 from pcb_boards.images import read_image
 from pcb_boards.records import ImageFile, Sample, Source
 from pcb_boards.splits import split_samples
@@ -121,8 +121,8 @@ def stored_image(file: ImageFile) -> Record:
 
 
 def _needs_no_conversion(data: bytes) -> bool:
-    with Image.open(io.BytesIO(data)) as image:
-        is_8_bit = image.format in ("JPEG", "MPO") or (image.format == "PNG" and data[_PNG_BIT_DEPTH_AT] == 8)
+    with open_picture(data) as image:
+        is_8_bit = image.format == "JPEG" or (image.format == "PNG" and data[_PNG_BIT_DEPTH_AT] == 8)
         return is_8_bit and image.mode in ("RGB", "L") and image.getexif().get(ExifTags.Base.Orientation, 1) == 1
 
 

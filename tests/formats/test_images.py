@@ -1,5 +1,7 @@
 import io
 import pickle
+import subprocess
+import sys
 
 import cv2
 import numpy as np
@@ -7,15 +9,16 @@ import pytest
 from PIL import ExifTags, Image, ImageOps
 from support.exports import BOX, encode, labelme, noise, opened, photo, voc, write, write_zip
 
-from pcb_boards.images import BadImage, find_images, read_header, read_image
+from pcb_boards.images import BadImage, as_rgb, find_images, page_count, read_header, read_image, read_pages
 from pcb_boards.records import MemoryFile
 
 PIXELS = noise(0, 37, 21)
+LOSSLESS = cv2.IMWRITE_JPEG2000_COMPRESSION_X1000, 1000
 LARGE = cv2.resize(noise(1, 300, 250), (1203, 1001))
 
 
-def read(data, **options):
-    return read_image(MemoryFile("x", data), **options)
+def read(data):
+    return read_image(MemoryFile("x", data))
 
 
 def by_pillow(data):
@@ -39,7 +42,9 @@ def turned(pixels, orientation, format="JPEG", **options):
         ("PNG", "RGB", {"dpi": (300, 300)}),
         *((format, mode, {}) for format in ("BMP", "TIFF") for mode in ("RGB", "L", "P")),
         ("TIFF", "RGBA", {"compression": "tiff_lzw"}),
-        ("WEBP", "RGB", {}),
+        *((format, "RGB", {}) for format in ("WEBP", "AVIF", "JPEG2000", "PPM", "TGA", "PCX", "QOI", "SGI", "DDS")),
+        *((format, "L", {}) for format in ("JPEG2000", "PPM", "GIF")),
+        ("GIF", "P", {"transparency": 0}),
     ],
 )
 def test_pixels_equal_pillows(format, mode, options):
@@ -52,15 +57,73 @@ def test_pixels_equal_pillows(format, mode, options):
     assert pixels.flags.writeable and pixels.flags.c_contiguous
 
 
-@pytest.mark.parametrize("suffix", [".png", ".tif"])
+@pytest.mark.parametrize("suffix", [".png", ".tif", ".pnm", ".jp2"])
 @pytest.mark.parametrize("colour", [True, False])
-def test_sixteen_bits_are_scaled(suffix, colour):
-    expected = PIXELS if colour else PIXELS[..., [0, 0, 0]]
-    deep = (expected[..., ::-1] if colour else expected[..., 0]).astype(np.uint16) * 257
-    np.testing.assert_array_equal(read(cv2.imencode(suffix, deep)[1].tobytes()), expected)
+@pytest.mark.parametrize("bits", [8, 10, 12, 14, 16])
+def test_deep_values_are_read_at_full_contrast(suffix, colour, bits):
+    expected = noise(0, 64, 48) if colour else noise(0, 64, 48)[..., [0, 0, 0]]
+    deep = np.rint((expected if colour else expected[..., 0]) * ((2**bits - 1) / 255)).astype(np.uint16)
+    data = cv2.imencode(suffix, deep[..., ::-1] if colour else deep, LOSSLESS if suffix == ".jp2" else ())[1].tobytes()
+    np.testing.assert_array_equal(read(data), expected)
+    np.testing.assert_array_equal(as_rgb(deep), expected)
 
 
-@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "TIFF"])
+@pytest.mark.parametrize("format", ["TIFF", "GIF", "PNG", "WEBP"])
+def test_every_page_is_read(format):
+    first, *others = pages = [Image.fromarray(noise(seed, 37, 21)[..., 0]).convert("RGB") for seed in range(3)]
+    file = MemoryFile("x", encode(first, format, save_all=True, append_images=others, lossless=True))
+    assert page_count(file) == 3
+    np.testing.assert_array_equal(list(read_pages(file)), np.array(pages))
+
+
+@pytest.mark.parametrize("colour", [True, False])
+def test_pages_share_one_scale(tmp_path, colour):
+    pages = [np.full((8, 9, 3) if colour else (8, 9), value, np.uint16) for value in (800, 4000, 160)]
+    cv2.imwritemulti(str(tmp_path / "a.tif"), pages)
+    assert [page.max() for page in read_pages(tmp_path / "a.tif")] == [50, 250, 10]
+
+
+@pytest.mark.parametrize("format", ["MPO", "TIFF"])
+def test_a_thumbnail_is_no_page(format):
+    thumbnail = Image.fromarray(PIXELS[:8, :8])
+    thumbnail.encoderinfo = {"tiffinfo": {ExifTags.Base.NewSubfileType: 1}}
+    file = MemoryFile("x", encode(PIXELS, format, save_all=True, append_images=[thumbnail]))
+    assert page_count(file) == 1 and [page.shape for page in read_pages(file)] == [PIXELS.shape]
+
+
+@pytest.mark.parametrize("orientation", [1, 2, 6, 7])
+def test_a_tiff_past_pillows_own_limit_is_read(monkeypatch, orientation):
+    data = turned(PIXELS, orientation, "TIFF")
+    expected = read(data)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    np.testing.assert_array_equal(read(data), expected)
+
+
+def test_pictures_in_memory():
+    for picture in (PIXELS / 255, np.dstack([PIXELS, PIXELS[..., 0]]), Image.fromarray(PIXELS)):
+        np.testing.assert_array_equal(as_rgb(picture), PIXELS, strict=True)
+    for grey in (PIXELS[..., 0], PIXELS[..., :1], Image.fromarray(PIXELS[..., 0].astype(np.uint16) * 16)):
+        np.testing.assert_array_equal(as_rgb(grey), PIXELS[..., [0, 0, 0]], strict=True)
+    np.testing.assert_array_equal(as_rgb(PIXELS > 9), 255 * (PIXELS > 9))
+    for data in (turned(PIXELS, 6), turned(PIXELS, 6, "TIFF")):
+        np.testing.assert_array_equal(as_rgb(Image.open(io.BytesIO(data))), read(data))
+    for wrong in ([[1]], PIXELS.T, PIXELS[None], PIXELS[:0], PIXELS.astype(int), PIXELS * 1.0, PIXELS * np.nan):
+        with pytest.raises(ValueError, match=r"a picture|0 to 1"):
+            as_rgb(wrong)
+
+
+def test_importing_is_light_and_changes_no_setting():
+    code = """
+import sys, PIL.Image
+limit = PIL.Image.MAX_IMAGE_PIXELS
+import pcb_boards.images, pcb_boards.storage.files, pcb_boards.storage.outputs, pcb_boards.workers
+assert PIL.Image.MAX_IMAGE_PIXELS == limit
+assert not {"torch", "datasets", "pyarrow", "huggingface_hub"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "TIFF", "AVIF"])
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_exif_is_applied(format, orientation):
     data = turned(PIXELS, orientation, format)
@@ -89,22 +152,6 @@ def test_the_box_lands_on_the_defect(tmp_path, orientation, drawn_upright, forma
 
 
 @pytest.mark.parametrize(
-    ("options", "stops"),
-    [
-        *(({"subsampling": subsampling}, True) for subsampling in (0, 1, 2)),
-        ({"progressive": True}, False),
-        ({"restart_marker_rows": 1}, False),
-    ],
-)
-def test_the_top_rows_equal_those_of_a_whole_decode(options, stops):
-    data = encode(LARGE, **options)
-    whole = by_pillow(data)
-    for rows in (1, 15, 16, 17, 500, 968, 969, 1001, 2000):
-        np.testing.assert_array_equal(read(data, rows=rows)[:rows], whole[:rows])
-    assert len(read(data, rows=500)) == (500 if stops else 1001)
-
-
-@pytest.mark.parametrize(
     "damage",
     [
         lambda data: data[:50_000],
@@ -113,10 +160,9 @@ def test_the_top_rows_equal_those_of_a_whole_decode(options, stops):
         lambda data: data[:20_000] + noise(2).tobytes()[:4096] + data[24_096:],
     ],
 )
-@pytest.mark.parametrize("rows", [None, 600])
-def test_damage_is_never_painted_over(damage, rows):
+def test_damage_is_never_painted_over(damage):
     with pytest.raises(BadImage, match="x: the photo cannot be read"):
-        read(damage(encode(LARGE)), rows=rows)
+        read(damage(encode(LARGE)))
 
 
 def test_a_thumbnails_end_does_not_hide_a_truncation():

@@ -7,15 +7,14 @@ import numpy as np
 
 from .arrays import as_column
 from .intervals import closed_form_interval, paired_interval, photo_interval
+from .result_types import ClassScores, PairedScores
 from .tally import Label, Tally
 from .vocabulary import Vocabulary, read_vocabulary
 
 MAX_PHOTO_CELLS = 100_000_000
 
 
-def classification_scores(
-    predictions: Any, references: Any, *, labels: Any = None, photos: Any = None
-) -> dict[str, Any]:
+def classification_scores(predictions: Any, references: Any, *, labels: Any = None, photos: Any = None) -> ClassScores:
     """Score N predictions (ids, names, or N x C logits) against N references (ids or names; -100 is skipped).
 
     `labels` are all the dataset's class names in id order. `photos` name each example's photo, for an interval that
@@ -24,7 +23,7 @@ def classification_scores(
     return score_tally(Tally().add_batch(predictions, references, photos), labels)
 
 
-def score_tally(tally: Tally, labels: Any = None) -> dict[str, Any]:
+def score_tally(tally: Tally, labels: Any = None) -> ClassScores:
     vocabulary = read_vocabulary(tally, labels)
     columns = vocabulary.actual + vocabulary.only_predicted
     position = _positions(vocabulary, columns)
@@ -58,7 +57,7 @@ def score_tally(tally: Tally, labels: Any = None) -> dict[str, Any]:
 
 def compare(
     predictions_a: Any, predictions_b: Any, references: Any, *, labels: Any = None, photos: Any = None
-) -> dict[str, Any]:
+) -> PairedScores:
     """AP_c of A minus AP_c of B on the same examples, with a paired 95 % interval."""
     references = as_column(references, "references")
     units = np.arange(len(references)) if photos is None else as_column(photos, "photos")

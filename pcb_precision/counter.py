@@ -10,6 +10,7 @@ import numpy as np
 from .arrays import as_column, check_lengths
 from .outcomes import finite_number, summarize
 from .reduction import Settings, View, reduce_view
+from .result_types import CountResult
 from .vocabulary import read_labels
 
 COUNT_CONFIGS = ("views", "untrained-views", "regions", "untrained-regions")
@@ -77,13 +78,13 @@ class ViewCounter:
 
     def views(
         self, threshold: float | str | None = None, *, upper_threshold: float | None = None, defect_class: Any = None
-    ) -> dict[str, Any]:
+    ) -> CountResult:
         """One count a view. `threshold` is a number or "best"; scores up to `upper_threshold` are intermediate."""
         return summarize(self._added, self.settings, False, threshold, upper_threshold, defect_class)
 
     def regions(
         self, threshold: float | str | None = None, *, upper_threshold: float | None = None, defect_class: Any = None
-    ) -> dict[str, Any]:
+    ) -> CountResult:
         """One count a region and one for each view's background, with the arguments of `views`."""
         return summarize(self._added, self.settings, True, threshold, upper_threshold, defect_class)
 
@@ -111,12 +112,12 @@ class ViewCounter:
         self._added += batch
 
 
-def count_views(predictions: Any, references: Any, **options: Any) -> dict[str, Any]:
+def count_views(predictions: Any, references: Any, **options: Any) -> CountResult:
     """One count a view. The options are those of `ViewCounter`, its `add_batch` and its `views`."""
     return _filled(predictions, references, options).views(**options)
 
 
-def count_regions(predictions: Any, references: Any, **options: Any) -> dict[str, Any]:
+def count_regions(predictions: Any, references: Any, **options: Any) -> CountResult:
     """One count a region and one for each view's background, with the options of `count_views`."""
     return _filled(predictions, references, options).regions(**options)
 

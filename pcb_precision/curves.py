@@ -1,11 +1,12 @@
 """All thresholds at once: the ROC, the threshold with the best F1, and the histogram of scores."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from .counts import rounded
+from .result_types import BestThreshold, Histogram, Roc
 
 _BINS = 40
 
@@ -27,7 +28,7 @@ def sweep(scores: np.ndarray, bad: np.ndarray) -> Sweep:
     return Sweep(falling[above], hits, above - hits)
 
 
-def roc(swept: Sweep) -> dict[str, Any] | None:
+def roc(swept: Sweep) -> Roc | None:
     """None without both good and bad counts."""
     if not (swept.hits[-1] and swept.false_calls[-1]):
         return None
@@ -40,7 +41,7 @@ def roc(swept: Sweep) -> dict[str, Any] | None:
     }
 
 
-def best_threshold(swept: Sweep, score_types: Iterable[str]) -> dict[str, Any] | None:
+def best_threshold(swept: Sweep, score_types: Iterable[str]) -> BestThreshold | None:
     """Midway between the two scores where F1 is highest; of equally good ones, the highest. None with no bad count."""
     if not swept.hits[-1]:
         return None
@@ -54,7 +55,7 @@ def best_threshold(swept: Sweep, score_types: Iterable[str]) -> dict[str, Any] |
     return {"threshold": middle, "f1": float(f1[best]), "fitted": True}
 
 
-def histogram(scores: np.ndarray, bad: np.ndarray, in_unit_range: bool) -> dict[str, Any]:
+def histogram(scores: np.ndarray, bad: np.ndarray, in_unit_range: bool) -> Histogram:
     """A bin holds its upper edge, as a threshold does."""
     low, high = (0.0, 1.0) if in_unit_range else (float(scores.min()), float(scores.max()))
     edges = low + np.arange(_BINS + 1) * ((high - low) or 1) / _BINS

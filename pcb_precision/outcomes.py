@@ -9,6 +9,7 @@ import numpy as np
 from .counts import WHOLE_BACKGROUND, WHOLE_VIEW, Counts, list_counts, settle_ties
 from .curves import best_threshold, histogram, roc, sweep
 from .reduction import ANY_CLASS, Settings, View, plane_of
+from .result_types import AreaFigures, CountFigures, CountResult, CountRow
 from .runs import UNTOLD_CLASS
 from .tally import Label, as_label
 
@@ -26,7 +27,7 @@ def summarize(
     threshold: float | str | None,
     upper_threshold: float | None,
     defect_class: Any,
-) -> dict[str, Any]:
+) -> CountResult:
     """`added` has None for each view that was skipped as trained."""
     if not added:
         raise ValueError("there is no data to count: no views were given")
@@ -41,15 +42,13 @@ def summarize(
         raise ValueError("no threshold is best, since no count is actually bad")
     thresholds = _thresholds(best["threshold"] if fitted and best else threshold, upper_threshold, views, names)
 
-    def figures(counts: Counts, label: Label | None) -> dict[str, Any]:
+    def figures(counts: Counts, label: Label | None) -> CountFigures:
         settle_ties(counts, views, thresholds)
-        return {
-            "defect_class": settings.class_name(label),
-            **_figures(counts, thresholds, upper_threshold is not None, settings.spill_margin),
-            "area": _area(views, label, settings.area_threshold),
-        }
+        area = _area(views, label, settings.area_threshold)
+        return _figures(counts, thresholds, upper_threshold is not None, settings, label, area)
 
     overall = figures(counts, chosen)
+    per_class: list[CountFigures]
     if len(each_class) == 1 and chosen is None:
         per_class = [{**overall, "defect_class": settings.class_name(each_class[0])}]
     else:
@@ -130,13 +129,21 @@ def _outcomes(scores: np.ndarray, bad: np.ndarray, thresholds: Thresholds) -> np
     return 3 * bad + (scores > thresholds[0]) + (scores > thresholds[1])
 
 
-def _figures(counts: Counts, thresholds: Thresholds, third_column: bool, spill_margin: int) -> dict[str, Any]:
+def _figures(
+    counts: Counts,
+    thresholds: Thresholds,
+    third_column: bool,
+    settings: Settings,
+    label: Label | None,
+    area: AreaFigures | None,
+) -> CountFigures:
     cells = np.bincount(_outcomes(counts.score, counts.bad, thresholds), minlength=len(OUTCOMES)).tolist()
     tn, unsure_good, fp, fn, unsure_bad, tp = cells
     good, bad = tn + unsure_good + fp, fn + unsure_bad + tp
     called = tp + fp + unsure_good
     spilled = int(np.count_nonzero((counts.score > thresholds[0]) & (counts.score_without_spill <= thresholds[0])))
     return {
+        "defect_class": settings.class_name(label),
         "tp": tp,
         "fp": fp,
         "fn": fn,
@@ -150,11 +157,12 @@ def _figures(counts: Counts, thresholds: Thresholds, third_column: bool, spill_m
         "escape_rate": _ratio(fn, bad),
         "false_call_rate": _ratio(fp, good),
         "review_rate": _ratio(unsure_good + unsure_bad, good + bad),
-        "spill": {"margin": spill_margin, "false_calls": spilled, "precision": _ratio(tp, called - spilled)},
+        "spill": {"margin": settings.spill_margin, "false_calls": spilled, "precision": _ratio(tp, called - spilled)},
+        "area": area,
     }
 
 
-def _area(views: list[View], label: Label | None, threshold: float | None) -> dict[str, Any] | None:
+def _area(views: list[View], label: Label | None, threshold: float | None) -> AreaFigures | None:
     if threshold is None:
         return None
     marked = hits = drawn = 0
@@ -174,10 +182,10 @@ def _area(views: list[View], label: Label | None, threshold: float | None) -> di
 
 def _rows(
     counts: Counts, thresholds: Thresholds, views: list[View], names: list[Any], settings: Settings
-) -> list[dict[str, Any]]:
+) -> list[CountRow]:
     kinds = {WHOLE_VIEW: "view", WHOLE_BACKGROUND: "background"}
     columns = counts.view, counts.region, counts.score, counts.peak, _outcomes(counts.score, counts.bad, thresholds)
-    rows = []
+    rows: list[CountRow] = []
     for index, region, score, peak, outcome in zip(*(column.tolist() for column in columns), strict=True):
         view, drawn = views[index], region >= 0
         rows.append(

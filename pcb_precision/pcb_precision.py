@@ -21,7 +21,7 @@ from .maxima import Maxima
 from .names import CLASSES
 from .outcomes import OUTCOMES
 from .reduction import View
-from .result_types import ClassScores
+from .result_types import ClassScores, CountResult
 from .runs import Runs
 from .shapes import Patch
 from .tally import Tally
@@ -118,7 +118,9 @@ class PcbPrecision(evaluate.Metric):
             raise ValueError(f"the config {self.config_name} needs trained=, with True or False for each view")
         self._added = counter.add_batch(predictions, references, **inputs)
 
-    def compute(self, *, predictions: Any = None, references: Any = None, **options: Any) -> dict[str, Any] | None:
+    def compute(
+        self, *, predictions: Any = None, references: Any = None, **options: Any
+    ) -> ClassScores | CountResult | None:
         """Score all that was added, and start afresh. Processes other than the first get None."""
         columns = take(options, COLUMNS if self._counting else ["photos"])
         settings = take(options, SETTINGS) if self._counting else {}

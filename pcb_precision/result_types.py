@@ -1,6 +1,6 @@
 """The keys of each result. Results are plain dicts."""
 
-from typing import TypedDict
+from typing import Literal, TypedDict
 
 from .tally import Label
 
@@ -20,3 +20,98 @@ class ClassScores(TypedDict):
     f1: list[float]
     confusion_matrix: list[list[int]]
     confusion_labels: list[Label]
+
+
+class PairedScores(TypedDict):
+    """AP_c of A minus AP_c of B, in points."""
+
+    difference: float
+    interval: list[float]
+    average_precision_rates: list[float]
+    coverage: str | None
+
+
+class Spill(TypedDict):
+    """The false calls that would vanish at a wider margin, and the precision without them."""
+
+    margin: int
+    false_calls: int
+    precision: float | None
+
+
+class AreaFigures(TypedDict):
+    """Over pixels."""
+
+    threshold: float
+    precision: float | None
+    recall: float | None
+    f1: float | None
+
+
+class CountFigures(TypedDict):
+    """One matrix and its ratios, which are fractions. A ratio of nothing is None."""
+
+    defect_class: Label | None
+    tp: int
+    fp: int
+    fn: int
+    tn: int
+    intermediate_good: int
+    intermediate_bad: int
+    matrix: list[list[int]]
+    precision: float | None
+    recall: float | None
+    f1: float | None
+    escape_rate: float | None
+    false_call_rate: float | None
+    review_rate: float | None
+    spill: Spill
+    area: AreaFigures | None
+
+
+class BestThreshold(TypedDict):
+    threshold: float
+    f1: float
+    fitted: bool
+
+
+class Roc(TypedDict):
+    thresholds: list[float]
+    false_call_rate: list[float]
+    recall: list[float]
+    area: float
+
+
+class Histogram(TypedDict):
+    edges: list[float]
+    good: list[int]
+    bad: list[int]
+
+
+class CountRow(TypedDict):
+    view: str | int
+    kind: str
+    region: int | None
+    label: Label | None
+    box: list[int]
+    peak: list[int] | None
+    score: float
+    actual: Literal["good", "bad"]
+    outcome: str
+
+
+class CountResult(CountFigures):
+    """View or region counts."""
+
+    unit: Literal["views", "regions"]
+    threshold: float
+    upper_threshold: float | None
+    threshold_fitted: bool
+    margin: int
+    views: int
+    trained_views_skipped: int
+    per_class: list[CountFigures]
+    best: BestThreshold | None
+    roc: Roc | None
+    histogram: Histogram
+    counts: list[CountRow]

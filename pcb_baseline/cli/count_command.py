@@ -1,13 +1,20 @@
 """`pcb-defects count`."""
 
+from __future__ import annotations
+
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import pcb_baseline
 from pcb_baseline.cli import options
-from pcb_baseline.cli.printing import print_table, run
+from pcb_baseline.cli.printing import print_result, print_table
+
+if TYPE_CHECKING:
+    from pcb_baseline.results.counted import FolderCounts
+    from pcb_precision.result_types import CountFigures, CountRow
 
 _LISTS = "Lists of views: text files with one path, stem or folder a line"
 _MOST_SHOWN = 10
@@ -46,10 +53,32 @@ def count(
     as_json: options.Json = False,
 ) -> None:
     """View and region counts from score maps and their labels."""
-    run(pcb_baseline.count, locals() | {"labels": labels.split(",") if labels else None}, show_counts)
+    print_result(
+        lambda: pcb_baseline.count(
+            scores,
+            masks,
+            config=config,
+            threshold=threshold,
+            upper_threshold=upper_threshold,
+            defect_class=defect_class,
+            labels=labels.split(",") if labels else None,
+            margin=margin,
+            spill_margin=spill_margin,
+            area_threshold=area_threshold,
+            trained=trained,
+            good=good,
+            bad=bad,
+            skip_unpaired=skip_unpaired,
+            skip_bad=skip_bad,
+            csv=csv,
+            report=report,
+        ),
+        as_json,
+        show_counts,
+    )
 
 
-def show_counts(result: dict[str, Any]) -> None:
+def show_counts(result: FolderCounts) -> None:
     two = result["upper_threshold"] is not None
     chosen = "" if result["defect_class"] is None else f", class {result['defect_class']}"
     skipped = f" ({result['trained_views_skipped']:,} trained ones skipped)" if result["trained_views_skipped"] else ""
@@ -80,15 +109,18 @@ def show_counts(result: dict[str, Any]) -> None:
         print(note)
 
 
-def _show_classes(per_class: list[dict[str, Any]], two: bool) -> None:
+def _show_classes(per_class: list[CountFigures], two: bool) -> None:
     cells = ["tp", "fn", "fp", "tn", *["intermediate_good", "intermediate_bad"] * two]
     ratios = ["precision", "recall", "f1"]
-    rows = [[own["defect_class"], *map(own.get, cells), *(_ratio(own[key]) for key in ratios)] for own in per_class]
+    rows = [
+        [own["defect_class"], *map(own.get, cells), *map(_ratio, (own["precision"], own["recall"], own["f1"]))]
+        for own in per_class
+    ]
     print()
     print_table(["class", *map(_title, cells + ratios)], rows)
 
 
-def _show_errors(counts: list[dict[str, Any]]) -> None:
+def _show_errors(counts: list[CountRow]) -> None:
     errors = sorted((row for row in counts if row["outcome"] in ("fn", "fp")), key=lambda row: row["outcome"])
     if errors:
         rows = [
@@ -106,7 +138,7 @@ def _show_errors(counts: list[dict[str, Any]]) -> None:
         print(f"and {len(errors) - _MOST_SHOWN:,} more errors; --csv writes every count")
 
 
-def _ratios(figures: dict[str, Any], *keys: str) -> str:
+def _ratios(figures: Mapping[str, Any], *keys: str) -> str:
     return ", ".join(f"{_title(key)} {_ratio(figures[key])}" for key in keys)
 
 

@@ -1,13 +1,15 @@
-"""CSV files that a spreadsheet can open without running anything."""
+"""CSV files that a spreadsheet can open without running anything, and that never replace a person's edits."""
 
 import csv
+import hashlib
 import io
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from pcb_boards.storage.outputs import write_file
+from pcb_boards.storage.outputs import check_file, write_file
 
 # Text that a spreadsheet would run is written behind an apostrophe. Text that already has apostrophes there gets one
 # more, so that a reader can always take exactly one off.
@@ -16,13 +18,56 @@ _is_formula = re.compile(FORMULA).match
 
 
 def write_csv(path: str | Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Write the file whole or not at all. It replaces only a file with the same header."""
+    """Write the file whole or not at all. It replaces only what `check_csv` accepts."""
+    data = _encoded(map(_as_text, row) for row in (header, *rows))
+    check_csv(path, header)
+    with suppress(OSError):  # without a record, the file is known by its form alone
+        record = _record(path)
+        record.parent.mkdir(parents=True, exist_ok=True)
+        with record.open("a") as digests:
+            digests.write(f"{_digest(data)}\n")
+    write_file(path, data, mark=b"")
+
+
+def check_csv(path: str | Path, header: Sequence[str]) -> None:
+    """Refuse `path` unless it is absent, empty, or an untouched earlier CSV of ours with this header."""
+    check_file(path, _encoded([[_as_text(header[0])]]).rstrip())
+    file = Path(path).expanduser()
+    if not file.exists() or not (data := file.read_bytes()):
+        return
+    try:
+        untouched = _digest(data) in _record(path).read_text().split()
+    except OSError:
+        untouched = _has_our_form(data, len(header))
+    if not (untouched and data.startswith(_encoded([map(_as_text, header)]))):
+        raise ValueError(
+            f"{path} exists, and pcb-defects did not write it or it was changed since; move it or name another file"
+        )
+
+
+def _record(path: str | Path) -> Path:
+    """Lists the digests of what we wrote to `path`. A CSV has no place for its own, so this lies in the cache."""
+    from pcb_boards.storage.cache import cache_folder
+
+    return cache_folder() / "csv" / _digest(bytes(Path(path).expanduser().resolve()))
+
+
+def _has_our_form(data: bytes, columns: int) -> bool:
+    try:
+        rows = list(csv.reader(io.StringIO(data.decode(), newline="")))
+    except (UnicodeDecodeError, csv.Error):
+        return False
+    return all(len(row) == columns for row in rows) and _encoded(rows) == data
+
+
+def _encoded(rows: Iterable[Iterable[Any]]) -> bytes:
     text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(map(_as_text, header))
-    mark = text.getvalue().rstrip().encode()
-    writer.writerows(map(_as_text, row) for row in rows)
-    write_file(Path(path), text.getvalue().encode(), mark=mark)
+    csv.writer(text).writerows(rows)
+    return text.getvalue().encode()
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:32]
 
 
 def _as_text(cell: Any) -> Any:

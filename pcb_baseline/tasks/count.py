@@ -6,11 +6,12 @@ from typing import Any
 from pcb_baseline.counting.labels import open_labels
 from pcb_baseline.counting.maps import find_maps, read_map, resize
 from pcb_baseline.counting.views import Lists, Pair, pair_up
-from pcb_baseline.results.spreadsheets import write_csv
+from pcb_baseline.results.counted import FolderCounts
+from pcb_baseline.results.spreadsheets import check_csv, write_csv
 from pcb_boards.records import SourceOptions
-from pcb_boards.storage.outputs import check_file
 from pcb_boards.workers import map_photos
 from pcb_precision import COUNT_CONFIGS, ViewCounter
+from pcb_precision.result_types import CountRow
 
 _CSV_HEADER = "view,kind,region,label,x0,y0,x1,y1,peak_x,peak_y,score,actual,outcome"
 
@@ -34,7 +35,7 @@ def count(
     report: str | Path | None = None,
     csv: str | Path | None = None,
     **source_options: Any,
-) -> dict[str, Any]:
+) -> FolderCounts:
     """Count the score maps in `scores` against the mask images, annotations or source that `masks` names.
 
     `trained`, `good` and `bad` are text files that list views; the trained ones are skipped.
@@ -44,7 +45,7 @@ def count(
     if config.startswith("untrained") and trained is None:
         raise ValueError(f"the config {config} needs --trained, a file that lists the trained views")
     if csv:
-        check_file(csv, _CSV_HEADER.encode())
+        check_csv(csv, _CSV_HEADER.split(","))
     if report:
         from pcb_baseline.report import check_report
 
@@ -71,8 +72,8 @@ def count(
     if labelled.classes and not labels and (counter.planes or 1) > 1:
         notes.append(f"The planes are taken to be {', '.join(labelled.classes)}; --labels gives another order.")
     unit = counter.regions if config.endswith("regions") else counter.views
-    result = unit(threshold, upper_threshold=upper_threshold, defect_class=defect_class)
-    result = {"format_version": 1, **result, "resized": len(resized), "notes": notes}
+    counted = unit(threshold, upper_threshold=upper_threshold, defect_class=defect_class)
+    result: FolderCounts = {"format_version": 1, **counted, "resized": len(resized), "notes": notes}
 
     if csv:
         write_csv(csv, _CSV_HEADER.split(","), map(_csv_row, result["counts"]))
@@ -104,6 +105,6 @@ def _reduce(pair: Pair, settings: dict[str, Any]) -> tuple[Any, str | None]:
     return counter.state(), resizing
 
 
-def _csv_row(row: dict[str, Any]) -> list[Any]:
+def _csv_row(row: CountRow) -> list[Any]:
     place = *row["box"], *(row["peak"] or (None, None))
     return [row["view"], row["kind"], row["region"], row["label"], *place, row["score"], row["actual"], row["outcome"]]

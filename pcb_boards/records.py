@@ -87,6 +87,8 @@ class Source:
     offsets: bool = False  # whether each defect also gives a moved crop
     notes: tuple[str, ...] = ()  # sentences for the summary: what was mended or assumed
     split_seed: int = 0  # what split seed 0 means here: a built folder keeps the split that it was built with
+    # The source's own ids: the canonical name of id 0, 1, ..., with "" for an id that it does not use. May be empty.
+    label_order: tuple[str, ...] = ()
 
     @cached_property
     def fingerprint(self) -> str:

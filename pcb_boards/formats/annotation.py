@@ -2,12 +2,14 @@
 
 import re
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from pcb_boards.records import Outline
 from pcb_boards.storage.files import StoredFile
 from pcb_precision import canonical_name
 
+_LARGEST_ID = 10_000  # larger ones are database keys, and no model counts by them
 _UNPRINTABLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff\ud800-\udfff]")
 
 
@@ -31,6 +33,7 @@ class Annotation:
     recorded: str = ""  # the photo's name as written inside the file, which is often out of date
     embedded: StoredFile | None = None
     split: str | None = None
+    label_order: tuple[str, ...] = ()  # the class of each id that the file uses
     problem: str = ""  # why the file cannot be used
 
 
@@ -38,6 +41,13 @@ def class_name(text: object) -> str:
     if isinstance(text, str | int) and (name := canonical_name(_UNPRINTABLE.sub("", str(text)))):
         return sys.intern(name)
     raise ValueError("a shape has no class name")
+
+
+def id_order(names: Mapping[int, str]) -> tuple[str, ...]:
+    """The name of id 0, 1, ..., with "" in the gaps."""
+    if not names or not 0 <= min(names) <= max(names) <= _LARGEST_ID:
+        return ()
+    return tuple(names.get(index, "") for index in range(max(names) + 1))
 
 
 def corners(values: list[float]) -> Outline:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from pcb_boards.formats.annotation import Annotation, Drawn, class_name, corners
+from pcb_boards.formats.annotation import Annotation, Drawn, class_name, corners, id_order
 from pcb_boards.formats.parsing import FAULTS, explain, number, picture_size
 from pcb_boards.paths import file_name, parent, posix, split_named
 from pcb_boards.records import Outline
@@ -24,10 +24,13 @@ def read(name: str, document: dict[str, Any]) -> Iterator[Annotation]:
     for entry in document["annotations"]:
         entries[_id(entry["image_id"])].append(entry)
     split = next(filter(None, map(split_named, re.split(r"[\W_]+", file_name(name)))), None)
+    order = id_order({int(key): class_name(entry["name"]) for key, entry in categories.items() if key.isdecimal()})
     for image_id, image in images.items():
         photo = posix(image["file_name"])
         size = picture_size(image.get("width"), image.get("height"))
-        annotation = Annotation(FORMAT, name, parent(name) + photo, size=size, recorded=photo, split=split)
+        annotation = Annotation(
+            FORMAT, name, parent(name) + photo, size=size, recorded=photo, split=split, label_order=order
+        )
         try:
             yield replace(annotation, shapes=tuple(_shape(entry, categories) for entry in entries[image_id]))
         except FAULTS as error:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-from pcb_boards.formats.annotation import Annotation, Drawn, class_name, corners
+from pcb_boards.formats.annotation import Annotation, Drawn, class_name, corners, id_order
 from pcb_boards.formats.parsing import FAULTS, explain, located, number, numbers, read_lines, read_yaml
 from pcb_boards.paths import file_name, folder_words, parent, posix, split_named, stem, without_suffix
 from pcb_boards.storage.files import StoredFile
@@ -97,7 +97,9 @@ def read(file: StoredFile, names: Names | None) -> Annotation:
     for row, line in read_lines(file):
         with located(f"line {row}"):
             shapes.append(_shape(numbers(line), names))
-    return Annotation(FORMAT, file.name, without_suffix(file.name), tuple(shapes), fractions=True)
+    return Annotation(
+        FORMAT, file.name, without_suffix(file.name), tuple(shapes), fractions=True, label_order=id_order(names or {})
+    )
 
 
 def _shape(row: list[float], names: Names | None) -> Drawn:

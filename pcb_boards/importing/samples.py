@@ -52,6 +52,7 @@ def read_source(files: Sequence[StoredFile], given: Sequence[StoredFile], option
         raise NoSamples(_why_empty(summary))
     samples = drop_leaks(identify_photos(samples, options.photo_pattern, summary), summary)
     labels = {shape.label for sample in samples for shape in sample.shapes}
+    orders = {annotation.label_order for annotation, _ in pairs} - {()}
     return Source(
         name=_public_name(kind, len(samples)),
         kind=kind,
@@ -60,6 +61,7 @@ def read_source(files: Sequence[StoredFile], given: Sequence[StoredFile], option
         left_out=tuple(sorted({*summary.bad, *summary.left_out})),
         offsets=kind == "hripcb" if options.offsets is None else options.offsets,
         notes=summary.notes(),
+        label_order=orders.pop() if len(orders) == 1 else (),
     )
 
 

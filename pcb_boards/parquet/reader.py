@@ -67,6 +67,7 @@ def write_index(folder: Path, source: Source, split_seed: int, build: str, place
         "name": source.name,
         "kind": source.kind,
         "classes": source.classes,
+        "label_order": source.label_order,
         "offsets": source.offsets,
         "split_seed": split_seed,
         "file_sizes": {name: (folder / name).stat().st_size for name in sorted({p.file for p in places.values()})},
@@ -106,7 +107,8 @@ def _read_index(index: dict[str, Any], folder: Path) -> Source:
         for sample in index["samples"]
     )
     settings = {key: index[key] for key in ("name", "kind", "offsets", "split_seed")}
-    return Source(samples=samples, classes=tuple(index["classes"]), **settings)
+    label_order = tuple(index.get("label_order", ()))
+    return Source(samples=samples, classes=tuple(index["classes"]), label_order=label_order, **settings)
 
 
 def _shape_as_json(shape: Shape) -> dict[str, Any]:

@@ -239,9 +239,9 @@ def test_class_folders(tmp_path, names, labels):
 
 
 def test_what_lies_outside_the_class_folders_is_listed(tmp_path):
-    source = opened(tmp_path, photos("train/short/1.jpg", "train/2.jpg", "train/short/3.gif"))
+    source = opened(tmp_path, photos("train/short/1.jpg", "train/2.jpg", "train/short/3.cr2"))
     assert source.classes == ("short",)
-    assert list(reasons(source.left_out)) == ["train/2.jpg", "train/short/3.gif"]
+    assert list(reasons(source.left_out)) == ["train/2.jpg", "train/short/3.cr2"]
 
 
 @pytest.mark.parametrize("names", [["1.jpg"], ["day1/1.jpg"], ["train/1.jpg", "test/images/1.jpg"]])

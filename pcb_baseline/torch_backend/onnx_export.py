@@ -1,12 +1,13 @@
 """A torch network as an ONNX file that `open_onnx` reads."""
 
-import io
 import json
+import logging
 import warnings
-from typing import Any
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
-import onnx
 import torch
+from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 
 from pcb_baseline.runtime.sessions import METADATA_KEY
 
@@ -14,21 +15,37 @@ PRODUCER = "pcb-defects"
 
 
 def to_onnx(
-    network: torch.nn.Module, example: torch.Tensor, input_name: str, output_names: list[str], metadata: dict[str, Any]
+    network: torch.nn.Module,
+    example: torch.Tensor,
+    input_name: str,
+    output_names: list[str],
+    metadata: Mapping[str, object],
 ) -> bytes:
-    """A file that `open_onnx` reads, for batches of any size."""
-    file: Any = io.BytesIO()
-    with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(
+    """A file that `open_onnx` reads, for batches of any size. The network and the example are on the CPU."""
+    with _quiet_exporter():
+        program = torch.onnx.export(
             network.eval(),
-            (example,),
-            file,
+            (torch.cat([example[:1]] * 2),),  # a batch of one would be taken for a constant
             input_names=[input_name],
             output_names=output_names,
-            dynamic_axes={name: {0: "batch"} for name in (input_name, *output_names)},
-            dynamo=False,  # tracing is much faster than the default exporter, and writes no source paths into the file
+            dynamic_shapes=({0: "batch"},),
+            verbose=False,
         )
-    graph = onnx.load_from_string(file.getvalue())
-    graph.producer_name = PRODUCER
-    onnx.helper.set_model_props(graph, {METADATA_KEY: json.dumps(metadata)})
-    return graph.SerializeToString()
+    assert program is not None
+    ClearMetadataAndDocStringPass()(program.model)  # its stack traces name local paths
+    program.model.producer_name = PRODUCER
+    program.model.metadata_props[METADATA_KEY] = json.dumps(metadata)
+    return program.model_proto.SerializeToString()
+
+
+@contextmanager
+def _quiet_exporter() -> Iterator[None]:
+    """It warns of torch's own deprecations, and that torchvision is not installed."""
+    log = logging.getLogger("torch.onnx")
+    level = log.level
+    log.setLevel(logging.ERROR)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        log.setLevel(level)

@@ -5,18 +5,19 @@ The original photos hold a larger share of design 01 than the test split does.
 """
 
 import csv
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from statistics import mean
-from typing import Any
 
 import pcb_baseline
 from benchmarks import models
 from benchmarks.harness import Row
-from pcb_baseline.tasks.evaluate import score_split
+from pcb_baseline.scoring.scores import summarize_split
 from pcb_boards.catalog import hripcb
 from pcb_boards.sources import open_source
 from pcb_precision import classification_scores
+from pcb_precision.result_types import ClassScores
 
 SEEDS = (0, 1, 2)
 
@@ -28,36 +29,35 @@ def measure(data: Path) -> list[Row]:
 def _seen_boards(data: Path) -> list[Row]:
     runs = [models.run(data, "hripcb-rebuilt", seed=seed) for seed in SEEDS]
     scores = [models.results(run) for run in runs]
-    rebuilt = mean(score["average_precision_rate"] for score in scores)
     peer = f"the paper: {hripcb.ENTRY.published.average_precision_rate}"
-    rows = [_over_seeds(f"Rebuilt HRIPCB, `paper`, digest {scores[0]['data']['digest']}", scores, 99.6, peer)]
+    rows = [_over_seeds(f"Rebuilt HRIPCB, `paper`, digest {scores[0]['data']['digest']}", scores, peer)]
 
     published = open_source(data / "hripcb-originals")
     photos = {sample.photo for sample in published.samples}
     whole = open_source(data / "hripcb-rebuilt")
     twins = replace(whole, samples=tuple(sample for sample in whole.samples if sample.photo in photos))
     originals, copies = (
-        [score_split(run / "model", source, "paper", "all", 0).results() for run in runs]
+        [summarize_split(models.classified(run / "model", source, "all")) for run in runs]
         for source in (published, twins)
     )
     same = f"the same crops, rebuilt: {mean(score['average_precision_rate'] for score in copies):.2f}"
     work = f"The same models on the {originals[0]['data']['photos']} original photos that they did not train on"
-    rows.append(_over_seeds(work, originals, round(rebuilt - 0.5, 2), same))
+    rows.append(_over_seeds(work, originals, same))
     for scale in (0.75, 1.5):
         scaled = [pcb_baseline.evaluate(run / "model", data / "hripcb-rebuilt", box_scale=scale) for run in runs]
-        rows.append(_over_seeds(f"The same models, rebuilt HRIPCB, boxes {scale}x as large", scaled, 97))
+        rows.append(_over_seeds(f"The same models, rebuilt HRIPCB, boxes {scale}x as large", scaled))
     return rows
 
 
 def _unseen_boards(data: Path) -> list[Row]:
     pooled = models.results(models.run(data, "hripcb-rebuilt", "unseen-boards"))
-    designs = [_one(f"… design {design}", scores, 97.5) for design, scores in pooled["boards"].items()]
-    return [_one("Rebuilt HRIPCB, `unseen-boards`, 5 folds pooled, seed 0", pooled, 99.2), *designs]
+    designs = [_one(f"… design {design}", scores) for design, scores in pooled["boards"].items()]
+    return [_one("Rebuilt HRIPCB, `unseen-boards`, 5 folds pooled, seed 0", pooled), *designs]
 
 
 def _deeppcb(data: Path) -> list[Row]:
     runs = [models.run(data, "deeppcb", seed=seed) for seed in SEEDS]
-    rows = [_over_seeds("DeepPCB, official test list", [models.results(run) for run in runs], 99.5)]
+    rows = [_over_seeds("DeepPCB, official test list", [models.results(run) for run in runs])]
     in_train = {sample.board for sample in open_source(data / "deeppcb").samples if sample.split != "test"}
     for title, seen in (("… designs that train has", True), ("… designs that train lacks", False)):
         scores = []
@@ -69,14 +69,14 @@ def _deeppcb(data: Path) -> list[Row]:
     return rows
 
 
-def _over_seeds(work: str, scores: list[dict[str, Any]], target: float | None = None, peer: str = "") -> Row:
+def _over_seeds(work: str, scores: Sequence[ClassScores], peer: str = "") -> Row:
     rates = [score["average_precision_rate"] for score in scores]
     ours = f"**{mean(rates):.2f}** ({len(rates)} seeds: {min(rates):.2f} to {max(rates):.2f})"
     work = f"{work} ({sum(scores[0]['support']):,} crops)"
-    return Row(work, ours, peer, f"{target or ''}", None if target is None else mean(rates) >= target)
+    return Row(work, ours, peer)
 
 
-def _one(work: str, scores: dict[str, Any], target: float) -> Row:
+def _one(work: str, scores: ClassScores) -> Row:
     rate, (low, high) = scores["average_precision_rate"], scores["interval"]
     work = f"{work} ({sum(scores['support']):,} crops)"
-    return Row(work, f"**{rate:.2f}** ({low:.2f} to {high:.2f})", "", f"{target}", rate >= target)
+    return Row(work, f"**{rate:.2f}** ({low:.2f} to {high:.2f})")

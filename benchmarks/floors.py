@@ -13,9 +13,11 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from benchmarks import models
 from benchmarks.harness import Row
-from pcb_baseline.classifier.settings import Settings
-from pcb_baseline.tasks.evaluate import score_split
-from pcb_baseline.tasks.train import train_model
+from pcb_baseline.classifier.settings import DEFAULT_MODEL, Settings
+from pcb_baseline.classifier.training import train_classifier
+from pcb_baseline.classifier.training_data import load_split
+from pcb_baseline.scoring.scores import summarize_split
+from pcb_baseline.torch_backend.devices import choose_device
 from pcb_boards.crop_sets import CropRow, cut_crops, plan_crops
 from pcb_boards.sources import open_source
 from pcb_precision import classification_scores
@@ -26,11 +28,12 @@ def measure(data: Path) -> list[Row]:
     plan = plan_crops(source)
     erased = replace(source, samples=tuple(replace(sample, image=sample.template) for sample in source.samples))
     with tempfile.TemporaryDirectory() as folder:
-        model = Path(folder, "model")
-        train_model(erased, plan_crops(erased), Settings(inspector=False), model, Path(folder, "checkpoints"))
+        model, settings = Path(folder, "model"), Settings(model=DEFAULT_MODEL)
+        train, val = plan_crops(erased)["train"], load_split(erased, settings, "val")
+        train_classifier(train, val, settings, choose_device(), model, Path(folder, "checkpoints"))
         (model / "training.json").unlink()  # a design's photos are now one file, which would count as trained on
-        without_defects = score_split(model, erased, "paper", "test", 0).results()["average_precision_rate"]
-    good = score_split(models.trained(data, "hripcb-rebuilt"), erased, "paper", "test", 0).predictions
+        without_defects = summarize_split(models.classified(model, erased, "test"))["average_precision_rate"]
+    good = models.classified(models.trained(data, "hripcb-rebuilt"), erased, "test").predictions
     confident = 100 * np.mean([line["confidence"] > 0.8 for line in good])
 
     def floor(learner, features) -> str:

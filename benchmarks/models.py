@@ -6,8 +6,11 @@ import subprocess
 import sys
 import time
 from pathlib import Path
-from typing import Any
 
+from pcb_baseline.classifier.split_predictions import classify_split, cut_split
+from pcb_baseline.results.classified import Scores
+from pcb_baseline.results.data_split import ClassifiedSplit
+from pcb_boards.records import Source
 from pcb_boards.splits import FOLD_CONFIGS
 
 RUNS = Path("out/benchmarks")
@@ -15,7 +18,7 @@ COMMAND = [sys.executable, "-m", "pcb_baseline.cli"]
 
 
 def run(data: Path, source: str, config: str = "paper", seed: int = 0) -> Path:
-    """The run's folder. Further seeds serve only the classifier's spread, so they skip the second look."""
+    """The run's folder. Further seeds serve only the classifier's spread, so they skip the refiner."""
     if config in FOLD_CONFIGS:
         return run(data, source, "unseen-boards", seed) / f"fold-{FOLD_CONFIGS.index(config)}"
     out = RUNS / f"{source}-{config}-{seed}"
@@ -35,8 +38,12 @@ def trained(data: Path, source: str, config: str = "paper", seed: int = 0) -> Pa
     return run(data, source, config, seed) / "model"
 
 
-def results(folder: Path) -> dict[str, Any]:
+def results(folder: Path) -> Scores:
     return json.loads((folder / "results.json").read_bytes())
+
+
+def classified(model: Path, source: Source, split: str) -> ClassifiedSplit:
+    return classify_split(model, cut_split(source, "paper", split, 0))
 
 
 def cost(folder: Path) -> tuple[float, int]:

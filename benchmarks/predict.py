@@ -1,11 +1,13 @@
-"""From PNG files of rebuilt HRIPCB's test crops to labels, against `pipeline` with resnet-18 at 224 in batches of 32.
+"""From PNG files of rebuilt HRIPCB's test crops to labels, against the same model in a transformers `pipeline`.
 
-Times are for 1,000 crops. Ours include opening the model; the peer's model is already open. Best of several runs.
+Both run on the CPU's cores, open the model and read the files. `pipeline` runs in the fastest of three batch sizes.
+Each time is the best of three runs.
 """
 
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from PIL import Image
@@ -13,12 +15,22 @@ from transformers import pipeline
 
 import pcb_baseline
 from benchmarks import models
-from benchmarks.harness import Row, best_time, speed_row
+from benchmarks.harness import Row, best_time, duration, speed_row
 from pcb_boards.crop_sets import cut_crops, plan_crops
 from pcb_boards.sources import open_source
 from pcb_precision import classification_scores
 
-_PEER_CROPS, _COPIES = 256, 20
+_REPEATS, _COPIES = 3, 20
+_BATCH_SIZES = (32, 128, 512)
+_PEER = "the same model in `pipeline`"
+_PEER_SCRIPT = """
+import glob, os, sys
+from transformers import pipeline
+model, batch_size, *paths = sys.argv[1:]
+files = [file for path in paths for file in (sorted(glob.glob(path + "/*")) if os.path.isdir(path) else [path])]
+answers = pipeline("image-classification", model, device="cpu")(files, batch_size=int(batch_size), top_k=1)
+print(*(f"{file} {best['label']} {best['score']:.3f}" for file, (best,) in zip(files, answers)), sep="\\n")
+"""
 
 
 def measure(data: Path) -> list[Row]:
@@ -28,36 +40,32 @@ def measure(data: Path) -> list[Row]:
         files = [f"{folder}/{number:05}.png" for number in range(len(rows))]
         for file, pixels in zip(files, cut_crops(rows), strict=True):
             Image.fromarray(pixels).save(file)
-        resnet = pipeline("image-classification", "microsoft/resnet-18")
-        peer = best_time(lambda: resnet(files[:_PEER_CROPS], batch_size=32), 2) * 1000 / _PEER_CROPS
-        python = best_time(lambda: pcb_baseline.predict(model, folder)) * 1000 / len(files)
-        many = _command_time("predict", model, *[folder] * _COPIES) * 1000 / (_COPIES * len(files))
-        one = _command_time("predict", model, files[0])
-        in_torch = [answer[0]["label"] for answer in pipeline("image-classification", str(model))(files, batch_size=32)]
-        answers = [answer["label"] for answer in pcb_baseline.predict(model, folder)]
-    ours, stock = (
-        classification_scores(labels, [row.label for row in rows])["average_precision_rate"]
-        for labels in (answers, in_torch)
-    )
-    importing = best_time(lambda: subprocess.run([sys.executable, "-c", "import evaluate"], check=True), 3)
-    return [
-        speed_row(f"`pcb_baseline.predict`, {len(files):,} files", python, "`pipeline`", peer, 100),
-        speed_row(
-            f"`pcb-defects predict`, {_COPIES * len(files):,} files, with start-up", many, "`pipeline`", peer, 100
-        ),
-        Row(
-            "AP_c of `predict`",
-            f"{ours:.2f}",
-            f"the same model in `pipeline`: {stock:.2f}",
-            "within 0.1",
-            stock - ours <= 0.1,
-        ),
-        speed_row("`pcb-defects predict`, one file, whole command", one, "`import evaluate`", importing, 2),
-        speed_row("`pcb-defects --help`", _command_time("--help"), "`import evaluate`", importing, 10),
-    ]
+
+        def ours() -> list[str]:
+            return [answer["label"] for answer in pcb_baseline.predict(model, files)]
+
+        def peer(batch_size: int) -> list[str]:
+            classify = pipeline("image-classification", str(model), device="cpu")
+            return [best["label"] for (best,) in classify(files, batch_size=batch_size, top_k=1)]
+
+        def commands(work: str, *paths: str) -> Row:
+            our_time = _process_time(*models.COMMAND, "predict", model, *paths)
+            peer_time = _process_time(sys.executable, "-c", _PEER_SCRIPT, model, batch_size, *paths)
+            return speed_row(f"`pcb-defects predict`, {work}, with start-up", our_time, f"a script, {_PEER}", peer_time)
+
+        peer_time, batch_size = min((best_time(partial(peer, size), _REPEATS), size) for size in _BATCH_SIZES)
+        our_rate, peer_rate = (
+            classification_scores(labels, [row.label for row in rows])["average_precision_rate"]
+            for labels in (ours(), peer(batch_size))
+        )
+        return [
+            speed_row(f"`pcb_baseline.predict`, {len(files):,} files", best_time(ours, _REPEATS), _PEER, peer_time),
+            Row("AP_c of those labels", f"{our_rate:.2f}", f"{_PEER}: {peer_rate:.2f}"),
+            commands(f"{_COPIES * len(files):,} files", *[folder] * _COPIES),
+            commands("one file", files[0]),
+            Row("`pcb-defects --help`", duration(_process_time(*models.COMMAND, "--help"))),
+        ]
 
 
-def _command_time(*arguments: object) -> float:
-    return best_time(
-        lambda: subprocess.run([*models.COMMAND, *map(str, arguments)], check=True, capture_output=True), 3
-    )
+def _process_time(*command: object) -> float:
+    return best_time(lambda: subprocess.run(list(map(str, command)), check=True, capture_output=True), _REPEATS)

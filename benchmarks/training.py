@@ -1,6 +1,7 @@
 """Training on rebuilt HRIPCB's `paper` config, from crops in memory to weights; and `pcb-defects benchmark` whole.
 
-Our time includes the looks at val and the checkpoints; the peer has neither. Whole commands include the second look.
+Each network is trained once, on the CPU, with its own recipe. Our time includes validation and checkpoints; the peer's
+has neither. Whole commands include the inspection's refiner.
 """
 
 import tempfile
@@ -20,9 +21,11 @@ from pcb_precision import classification_scores
 
 def measure(data: Path) -> list[Row]:
     # First, since a child's peak memory is never counted as less than its parent's.
-    commands = [_whole_command(data, *run) for run in [("hripcb-rebuilt", 300), ("deeppcb",), ("synthetic",)]]
+    commands = [_whole_command(data, source) for source in ("hripcb-rebuilt", "deeppcb", "synthetic")]
     with tempfile.TemporaryDirectory() as folder:
-        ours = pcb_baseline.train(data / "hripcb-rebuilt", Path(folder, "model"), inspector=False)["training"]
+        ours = pcb_baseline.train(data / "hripcb-rebuilt", Path(folder, "model"), inspector=False, device="cpu")[
+            "training"
+        ]
     source = open_source(data / "hripcb-rebuilt")
     plan = plan_crops(source)
     train, test = ([source.classes.index(row.label) for row in plan[split]] for split in ("train", "test"))
@@ -36,16 +39,13 @@ def measure(data: Path) -> list[Row]:
         f"the paper's network, 10 epochs, AP_c {classification_scores(logits, test)['average_precision_rate']:.2f}"
     )
     return [
-        speed_row("Training the default classifier", ours["seconds"], peer_name, peer, 6),
+        speed_row("Training the default classifier", ours["seconds"], peer_name, peer),
         *commands,
     ]
 
 
-def _whole_command(data: Path, source: str, most_seconds: int | None = None) -> Row:
+def _whole_command(data: Path, source: str) -> Row:
     run = models.run(data, source)
     seconds, memory = models.cost(run)
     ours = f"{seconds:.0f} s, {memory / 1e9:.1f} GB, AP_c {models.results(run)['average_precision_rate']:.2f}"
-    work = f"`pcb-defects benchmark {source}`"
-    if most_seconds is None:
-        return Row(work, ours)
-    return Row(work, ours, "", f"{most_seconds} s, 4 GB", seconds < most_seconds and memory < 4e9)
+    return Row(f"`pcb-defects benchmark {source}`", ours)

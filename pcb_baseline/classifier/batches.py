@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from pcb_baseline.classifier.augmentation import SURROUNDINGS, SURROUNDINGS_SIZE, random_crops
+from pcb_baseline.results.data_split import CropSplit
 from pcb_baseline.runtime.preprocessing import Preprocessing
 from pcb_boards.crop_sets import CropRow, cut_crops
 from pcb_boards.crops import CROP_SIZE
@@ -47,9 +48,9 @@ class TrainingCrops(torch.utils.data.Dataset):
 class FixedCrops(torch.utils.data.Dataset):
     """A split's crops as they are."""
 
-    def __init__(self, rows: Sequence[CropRow], classes: Sequence[str], inputs: Preprocessing) -> None:
-        self._crops, self._inputs = cut_crops(rows), inputs
-        self._labels = torch.tensor([classes.index(row.label) for row in rows])
+    def __init__(self, split: CropSplit, inputs: Preprocessing) -> None:
+        self._crops, self._inputs = split.crops, inputs
+        self._labels = torch.tensor([split.source.classes.index(row.label) for row in split.rows])
 
     def __len__(self) -> int:
         return len(self._labels)

@@ -1,6 +1,6 @@
 """One ONNX file that holds a classifier, its labels and its preprocessing."""
 
-import sys
+import logging
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from pcb_baseline.classifier.networks import network_labels, open_processor, torch_classifier, trained_network
+from pcb_baseline.classifier.networks import network_labels, saved_preprocessing, torch_classifier, trained_network
 from pcb_baseline.classifier.overlap import read_record
-from pcb_baseline.runtime.classifying import onnx_classifier
+from pcb_baseline.results.delivered import Exported
+from pcb_baseline.results.storing import FORMAT_VERSION
+from pcb_baseline.runtime.classifying import ClassifierMetadata, onnx_classifier
 from pcb_baseline.runtime.model_folders import ONNX_NAME, model_digest
 from pcb_baseline.runtime.preprocessing import Preprocessing
 from pcb_baseline.runtime.sessions import open_onnx
@@ -18,16 +20,18 @@ from pcb_baseline.torch_backend.onnx_export import PRODUCER, to_onnx
 from pcb_boards.errors import first_line
 from pcb_boards.storage.outputs import check_file, write_file
 
+_log = logging.getLogger(__name__)
+
 _TOLERANCE = 1e-3  # of a probability
 
 
-def export_classifier(folder: Path, out: Path) -> dict[str, Any]:
+def export_classifier(folder: Path, out: Path) -> Exported:
     """Write the file once it is seen to predict as the model in `folder` does."""
     check_file(out, PRODUCER.encode())
     network = trained_network(folder)
-    inputs = Preprocessing.of_processor(open_processor(folder))
-    metadata = {
-        "format_version": 1,
+    inputs = saved_preprocessing(folder)
+    metadata: ClassifierMetadata = {
+        "format_version": FORMAT_VERSION,
         "labels": network_labels(network),
         "preprocessing": asdict(inputs),
         "model_digest": model_digest(folder),
@@ -37,7 +41,8 @@ def export_classifier(folder: Path, out: Path) -> dict[str, Any]:
     try:
         data = to_onnx(_FromPixels(network, inputs), example, "pixels", ["logits"], metadata)
     except RuntimeError as error:
-        raise ValueError(f"{folder} cannot be exported: {first_line(error)}") from error
+        cause = error.__cause__ if isinstance(error.__cause__, Exception) else error  # torch wraps it in advice
+        raise ValueError(f"{folder} cannot be exported: {first_line(cause)}") from error
 
     pictures = _trial_pictures()
     ours = onnx_classifier(*open_onnx(data)).probabilities(pictures)
@@ -53,7 +58,7 @@ def export_into(folder: Path) -> None:
     try:
         export_classifier(folder, folder / ONNX_NAME)
     except ValueError as error:  # not every architecture can be exported, and the model is whole without
-        print(f"The model will run in torch: {error}", file=sys.stderr)
+        _log.warning("The model will run in torch: %s", error)
 
 
 class _FromPixels(torch.nn.Module):

@@ -1,20 +1,27 @@
 """The `Trainer` run: its recipe, the choice of a checkpoint on val, and resuming."""
 
 import json
+import logging
 import math
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import PrinterCallback, ProgressCallback, Trainer, TrainingArguments
+from transformers import PrinterCallback, ProgressCallback, Trainer
 
 import pcb_precision
-from pcb_baseline.classifier.batches import FixedCrops, TrainingCrops
+from pcb_baseline.classifier.batches import Batch, FixedCrops, TrainingCrops
 from pcb_baseline.classifier.networks import quiet_library
 from pcb_baseline.classifier.optimizer import MuonAdamW
-from pcb_baseline.classifier.settings import OWN_MODELS, Settings
+from pcb_baseline.classifier.settings import Settings
+from pcb_baseline.results.classified import Validation
 from pcb_baseline.torch_backend import processes
+from pcb_baseline.torch_backend.devices import memory_format
+from pcb_baseline.torch_backend.one_device import training_arguments
+
+_log = logging.getLogger(__name__)
 
 _BATCH_SIZE = 64
 _STEPS, _FINE_TUNING_STEPS = (600, 1600), (150, 500)  # the least and the most
@@ -24,16 +31,20 @@ _CHECKPOINTS = 10
 
 
 @quiet_library()
-def fit(network: Any, train: TrainingCrops, val: FixedCrops, settings: Settings, checkpoints: Path) -> list[dict]:
-    """Train, leave the best checkpoint's weights in `network`, and return one entry for each look at val."""
-    is_own = settings.model in OWN_MODELS
+def fit(
+    network: Any, train: TrainingCrops, val: FixedCrops, settings: Settings, device: torch.device, checkpoints: Path
+) -> list[Validation]:
+    """Train, leave the best checkpoint's weights in `network`, and return each of its scores on val."""
+    is_own = not settings.outside_model
+    if is_own:
+        torch.nn.Module.to(network, memory_format=memory_format(device))  # type: ignore[call-overload]
     # The processes share each batch, so their number does not change the recipe.
     batch_size = max(min(_BATCH_SIZE, len(train)) // processes.count(), 1)
     steps_per_epoch = max(len(train) // (batch_size * processes.count()), 1)
     epochs = settings.epochs or _default_epochs(steps_per_epoch, *(_STEPS if is_own else _FINE_TUNING_STEPS))
     interval = steps_per_epoch * math.ceil(epochs / _CHECKPOINTS)
-    has_accelerator = torch.accelerator.is_available()
-    arguments = TrainingArguments(
+    arguments = training_arguments(
+        device,
         output_dir=str(checkpoints),
         seed=settings.seed,
         num_train_epochs=epochs,
@@ -53,7 +64,6 @@ def fit(network: Any, train: TrainingCrops, val: FixedCrops, settings: Settings,
         metric_for_best_model="rank",
         greater_is_better=True,
         remove_unused_columns=False,
-        use_cpu=not has_accelerator,
         dataloader_pin_memory=False,
         ddp_find_unused_parameters=not is_own,
         report_to="none",
@@ -62,7 +72,7 @@ def fit(network: Any, train: TrainingCrops, val: FixedCrops, settings: Settings,
     trainer = _WholeBatchTrainer(
         network,
         arguments,
-        data_collator=_already_a_batch,
+        data_collator=partial(_laid_out_for, device),
         train_dataset=train,
         eval_dataset=val,
         compute_metrics=_val_scores,
@@ -114,8 +124,8 @@ class _Progress(ProgressCallback):
             )
 
 
-def _already_a_batch(batch: Any) -> Any:
-    return batch
+def _laid_out_for(device: torch.device, batch: Batch) -> Batch:
+    return batch | {"pixel_values": batch["pixel_values"].contiguous(memory_format=memory_format(device))}
 
 
 def _val_scores(output: Any) -> dict[str, float]:
@@ -133,12 +143,13 @@ def _last_whole_checkpoint(checkpoints: Path) -> str | None:
             step = json.loads(state.read_bytes())["global_step"]
         except ValueError:
             continue
-        print(f"Resuming an interrupted run from step {step}", file=sys.stderr)
+        if processes.is_first():
+            _log.info("Resuming an interrupted run from step %d", step)
         return str(state.parent)
     return None
 
 
-def _history(logs: list[dict[str, float]]) -> list[dict]:
+def _history(logs: list[dict[str, float]]) -> list[Validation]:
     losses = {log["step"]: log["loss"] for log in logs if "loss" in log}
     return [
         {

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +10,14 @@ import torch
 import transformers
 from PIL import Image
 
+from pcb_baseline.classifier.base_models import base_folder
 from pcb_baseline.classifier.pretrained import copy_pretrained_filters
-from pcb_baseline.classifier.settings import DEFAULT_MODEL, OWN_MODELS
+from pcb_baseline.classifier.settings import DEFAULT_MODEL, Settings
+from pcb_baseline.classifier.timm_models import require_timm, store_preprocessing, timm_preprocessing
 from pcb_baseline.runtime.classifying import Classifier
-from pcb_baseline.runtime.model_folders import model_folder
+from pcb_baseline.runtime.model_folders import has_processor, is_timm
 from pcb_baseline.runtime.preprocessing import Preprocessing
+from pcb_baseline.torch_backend.devices import choose_device
 from pcb_boards.crops import CROP_SIZE
 from pcb_boards.errors import first_line
 
@@ -35,35 +37,59 @@ def quiet_library() -> Iterator[None]:
             transformers.logging.enable_progress_bar()
 
 
-def new_network(model: str, classes: Sequence[str], image_size: int | None) -> tuple[Any, Preprocessing]:
+def new_network(settings: Settings, classes: Sequence[str]) -> tuple[Any, Preprocessing]:
     """A network to train on these classes, and its preprocessing."""
     head: dict[str, Any] = {
         "id2label": dict(enumerate(classes)),
         "label2id": {name: index for index, name in enumerate(classes)},
         "problem_type": "single_label_classification",
     }
-    if model in OWN_MODELS:
-        shape: dict[str, Any] = {"embedding_size": _WIDTHS[0], "hidden_sizes": list(_WIDTHS), "depths": [1, 1, 1]}
-        config = transformers.ResNetConfig(layer_type="basic", **shape, **head)
-        network = transformers.ResNetForImageClassification(config)
-        if model == DEFAULT_MODEL:
-            copy_pretrained_filters(network)
-            network.resnet.embedder.requires_grad_(False)  # good as it is, and training it takes a third of a step
-        channels_last = torch.nn.Module.to(network, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        return channels_last, Preprocessing(image_size or CROP_SIZE)
+    if settings.outside_model:
+        return _outside_network(settings.outside_model, head, settings.image_size)
+    shape: dict[str, Any] = {"embedding_size": _WIDTHS[0], "hidden_sizes": list(_WIDTHS), "depths": [1, 1, 1]}
+    network = transformers.ResNetForImageClassification(transformers.ResNetConfig(layer_type="basic", **shape, **head))
+    if settings.model == DEFAULT_MODEL:
+        copy_pretrained_filters(network)
+        network.resnet.embedder.requires_grad_(False)  # good as it is, and training it takes a third of a step
+    return network, Preprocessing(settings.image_size or CROP_SIZE)
 
-    folder = model_folder(model)
-    if folder is None:
-        raise ValueError(f"{model} is a file; training starts from a transformers folder or a Hub id")
-    network, _ = _open_network(folder, ignore_mismatched_sizes=True, **head)
-    if (folder / "preprocessor_config.json").is_file():
-        theirs = Preprocessing.of_processor(open_processor(folder))
+
+def _outside_network(model: str, head: dict[str, Any], image_size: int | None) -> tuple[Any, Preprocessing]:
+    folder = base_folder(model)
+    # timm's wrapper sizes its head by num_labels alone.
+    network, _ = _open_network(folder, ignore_mismatched_sizes=True, num_labels=len(head["id2label"]), **head)
+    if has_processor(folder):
+        theirs = saved_preprocessing(folder)
     else:
         theirs = Preprocessing(getattr(network.config, "image_size", CROP_SIZE))
-    # Enlarging a crop adds time and no detail, so only a network that has learned positions keeps its own size.
-    needs_own_size = any("position" in name or "pos_embed" in name for name, _ in network.named_parameters())
-    size = image_size or (theirs.size if needs_own_size else CROP_SIZE)
-    return network, replace(Preprocessing(size), mean=theirs.mean, std=theirs.std)
+    # Enlarging a crop adds time and no detail, so only a network that is tied to its own size keeps it.
+    has_positions = any("position" in name or "pos_embed" in name for name, _ in network.named_parameters())
+    sizes = [image_size] if image_size else [theirs.size] if has_positions else [CROP_SIZE, theirs.size]
+    size = next((size for size in sizes if _takes(network, size)), None)
+    if size is None:
+        raise ValueError(f"{model} does not take RGB pictures of {sizes[0]} pixels; its own size is {theirs.size}")
+    return network, Preprocessing(size, theirs.mean, theirs.std)
+
+
+@torch.no_grad()
+def _takes(network: Any, size: int) -> bool:
+    try:
+        network.eval()(pixel_values=torch.zeros(1, 3, size, size))
+    except (ValueError, RuntimeError, AssertionError):
+        return False
+    return True
+
+
+@quiet_library()
+def save_network(network: Any, inputs: Preprocessing, folder: Path) -> None:
+    """With a processor under which a stock `pipeline` predicts what we do."""
+    if hasattr(network.config, "pretrained_cfg"):
+        store_preprocessing(network.config, inputs)
+    else:  # ResNet's own would cut off the crop's rim
+        size, mean, std = {"height": inputs.size, "width": inputs.size}, [*inputs.mean], [*inputs.std]
+        processor = transformers.ViTImageProcessorPil(size=size, image_mean=mean, image_std=std, do_convert_rgb=True)
+        processor.save_pretrained(folder)
+    network.save_pretrained(folder)
 
 
 def trained_network(folder: Path) -> Any:
@@ -77,16 +103,21 @@ def network_labels(network: Any) -> list[str]:
     return [str(name) for _, name in sorted(network.config.id2label.items())]
 
 
-def open_processor(folder: Path) -> Any:
-    if not (folder / "preprocessor_config.json").is_file():
+def saved_preprocessing(folder: Path) -> Preprocessing:
+    processor = _open_processor(folder)
+    return timm_preprocessing(processor) if is_timm(folder) else Preprocessing.of_processor(processor)
+
+
+def _open_processor(folder: Path) -> Any:
+    if not has_processor(folder):
         raise ValueError(f"{folder} has no preprocessor_config.json; save the model's image processor there too")
     return transformers.AutoImageProcessor.from_pretrained(folder, trust_remote_code=False)
 
 
-def torch_classifier(folder: Path, device: Any = None) -> Classifier:
-    """Any transformers image classifier, with its own processor, on a GPU when there is one."""
-    device = device or torch.accelerator.current_accelerator(check_available=True) or "cpu"
-    network, processor = trained_network(folder).to(device), open_processor(folder)
+def torch_classifier(folder: Path, device_name: str = "auto") -> Classifier:
+    """Any transformers image classifier, with its own processor."""
+    device = choose_device(device_name)
+    network, processor = trained_network(folder).to(device), _open_processor(folder)
 
     @torch.inference_mode()
     def logits(pictures: Sequence[np.ndarray]) -> np.ndarray:
@@ -99,6 +130,8 @@ def torch_classifier(folder: Path, device: Any = None) -> Classifier:
 @quiet_library()
 def _open_network(folder: Path, **changes: Any) -> tuple[Any, set[str]]:
     """The network, and the names of the weights that the folder lacks."""
+    if is_timm(folder):
+        require_timm(folder)
     try:
         network, report = transformers.AutoModelForImageClassification.from_pretrained(
             folder, dtype=torch.float32, trust_remote_code=False, output_loading_info=True, **changes

@@ -6,7 +6,8 @@ import torch
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 
-REPO_ID = "timm/resnet18.a1_in1k"
+from pcb_baseline.classifier.settings import PRETRAINED_REPO
+
 _REVISION = "491b427b45c94c7fb0e78b5474cc919aff584bbf"
 
 
@@ -42,9 +43,9 @@ def copy_pretrained_filters(network: Any) -> None:
 
 def _download() -> str:
     try:
-        return hf_hub_download(REPO_ID, "model.safetensors", revision=_REVISION)
+        return hf_hub_download(PRETRAINED_REPO, "model.safetensors", revision=_REVISION)
     except Exception as error:  # the Hub client passes its HTTP library's errors on
         raise ValueError(
-            f"the default model starts from {REPO_ID}, which could not be downloaded ({type(error).__name__}); "
+            f"the default model starts from {PRETRAINED_REPO}, which could not be downloaded ({type(error).__name__}); "
             "--model scratch needs no network"
         ) from error

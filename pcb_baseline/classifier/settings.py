@@ -1,15 +1,14 @@
-"""What defines a training run."""
+"""What defines a training run: the one set of settings of `train` and `benchmark`."""
 
-import shlex
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import Any
 
-from pcb_baseline.runtime.model_folders import model_name
-from pcb_boards.catalog import ENTRIES
-from pcb_boards.records import Source, SourceOptions
+from pcb_boards.records import SourceArguments, SourceOptions
 
 DEFAULT_MODEL, SCRATCH_MODEL = "default", "scratch"
 OWN_MODELS = (DEFAULT_MODEL, SCRATCH_MODEL)
+PRETRAINED_REPO = "timm/resnet18.a1_in1k"  # the default model's first filters
 
 
 @dataclass(frozen=True)
@@ -17,10 +16,11 @@ class Settings:
     config: str = "paper"
     seed: int = 0
     split_seed: int = 0
-    model: str = DEFAULT_MODEL
+    model: str | None = None  # None: DEFAULT_MODEL, or SCRATCH_MODEL for synthetic boards
     epochs: int | None = None  # None: as many as fill the recipe's number of steps
     image_size: int | None = None
     inspector: bool = True
+    device: str = "auto"
 
     def __post_init__(self) -> None:
         if self.epochs is not None and self.epochs < 1:
@@ -33,31 +33,26 @@ class Settings:
             raise ValueError("the config boards has whole photos; a classifier needs paper or unseen-boards")
 
     @property
-    def model_name(self) -> str:
-        return self.model if self.model in OWN_MODELS else model_name(self.model)
+    def outside_model(self) -> str | None:
+        """The folder or Hub id to start from, unless the network is our own."""
+        return None if self.model in OWN_MODELS else self.model
 
 
-def choose_model(model: str | Path | None, source: Source) -> str:
-    """Synthetic boards are the offline demonstration, so their default needs no download."""
-    return str(model or (SCRATCH_MODEL if ENTRIES[source.kind].generated else DEFAULT_MODEL))
+class RunArguments(SourceArguments, total=False):
+    """Settings and SourceOptions as the keyword arguments of a function."""
+
+    config: str
+    seed: int
+    split_seed: int
+    model: str | Path | None
+    epochs: int | None
+    image_size: int | None
+    inspector: bool
+    device: str
 
 
-def command_line(job: str, source: str | Path, settings: Settings, options: SourceOptions) -> str:
-    """The command that repeats a run. Local paths become placeholders, since it goes into a card."""
-    words = ["pcb-defects", job, _public(source, "SOURCE"), "--out", "OUT"]
-    values = asdict(settings) | asdict(options)
-    if settings.model not in OWN_MODELS:
-        values["model"] = _public(settings.model, "BASE_MODEL")
-    values["templates"] = options.templates and "TEMPLATES"
-    defaults = {field.name: field.default for field in (*fields(settings), *fields(options))}
-    for name, value in values.items():
-        flag = name.replace("_", "-")
-        if value != defaults[name] or name in ("config", "seed", "model"):
-            words += (
-                [f"--{flag}" if value else f"--no-{flag}"] if isinstance(value, bool) else [f"--{flag}", str(value)]
-            )
-    return shlex.join(words)
-
-
-def _public(name: str | Path, placeholder: str) -> str:
-    return placeholder if Path(name).expanduser().exists() else str(name)
+def read_arguments(arguments: RunArguments) -> tuple[Settings, SourceOptions]:
+    others: dict[str, Any] = dict(arguments)
+    given = {field.name: others.pop(field.name) for field in fields(Settings) if field.name in others}
+    given["model"] = str(given["model"]) if given.get("model") else None
+    return Settings(**given), SourceOptions(**others)

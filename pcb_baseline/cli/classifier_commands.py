@@ -3,66 +3,47 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 import typer
 
 import pcb_baseline
+from pcb_baseline.classifier.settings import RunArguments
 from pcb_baseline.cli import options
-from pcb_baseline.cli.printing import print_table, run
+from pcb_baseline.cli.printing import print_result, print_table
 from pcb_baseline.cli.score_command import show_scores
+from pcb_baseline.results.delivered import Exported, Labelled
 from pcb_baseline.torch_backend import processes
+from pcb_boards.records import SourceArguments
+
+if TYPE_CHECKING:
+    from pcb_baseline.results.classified import Scores
 
 Model = Annotated[
     str, typer.Argument(help="A transformers image classifier, local or on the Hub, or an exported file.")
 ]
-BaseModel = Annotated[
-    str | None,
-    typer.Option(
-        help="default (small, pretrained), scratch (no download; the default for synthetic boards), or any image "
-        "classifier, local or on the Hub."
-    ),
-]
-Seed = Annotated[int, typer.Option(help="Changes training only, never the split.")]
-Epochs = Annotated[int | None, typer.Option(help="Passes over the training defects. The default fits the source.")]
-ImageSize = Annotated[int | None, typer.Option(help="Resize the 64x64 crops to this for the network.")]
-Inspector = Annotated[bool, typer.Option(help="Also train inspect's second look, if the source has templates.")]
 
 
-@options.reads_a_source
+@options.trains
 def benchmark(
     source: options.Source = "synthetic",
     out: Annotated[Path, typer.Option(help="The folder for the model, results and report.")] = Path("out/benchmark"),
-    config: Annotated[str, typer.Option(help="paper, unseen-boards-K, or unseen-boards for all folds.")] = "paper",
-    seed: Seed = 0,
-    split_seed: options.SplitSeed = 0,
-    model: BaseModel = None,
-    epochs: Epochs = None,
-    image_size: ImageSize = None,
-    inspector: Inspector = True,
     as_json: options.Json = False,
-    **source_options: Any,
+    **arguments: Unpack[RunArguments],
 ) -> None:
     """The main job: cut crops, train, test and report."""
-    _run_on_all(pcb_baseline.benchmark, locals(), partial(_show_benchmark, out))
+    _print_once(lambda: pcb_baseline.benchmark(source, out, **arguments), as_json, partial(_show_benchmark, out))
 
 
-@options.reads_a_source
+@options.trains
 def train(
     source: options.Source,
     out: Annotated[Path, typer.Option(help="The folder for the model.")],
-    config: options.Config = "paper",
-    seed: Seed = 0,
-    split_seed: options.SplitSeed = 0,
-    model: BaseModel = None,
-    epochs: Epochs = None,
-    image_size: ImageSize = None,
-    inspector: Inspector = True,
     as_json: options.Json = False,
-    **source_options: Any,
+    **arguments: Unpack[RunArguments],
 ) -> None:
     """Train a classifier. The same command resumes an interrupted run."""
-    _run_on_all(pcb_baseline.train, locals(), partial(_show_training, out))
+    _print_once(lambda: pcb_baseline.train(source, out, **arguments), as_json, partial(_show_training, out))
 
 
 @options.reads_a_source
@@ -75,20 +56,37 @@ def evaluate(
     box_scale: Annotated[float, typer.Option(help="Cut the crops with boxes this many times as large.")] = 1.0,
     predictions: Annotated[Path | None, typer.Option(help="Write each crop's prediction to this CSV file.")] = None,
     report: options.Report = None,
+    device: options.Device = "auto",
     as_json: options.Json = False,
-    **source_options: Any,
+    **source_options: Unpack[SourceArguments],
 ) -> None:
     """Score a classifier, leaving out the photos that it trained on."""
-    _run_on_all(pcb_baseline.evaluate, locals(), show_scores)
+    _print_once(
+        lambda: pcb_baseline.evaluate(
+            model,
+            source,
+            config=config,
+            split=split,
+            split_seed=split_seed,
+            box_scale=box_scale,
+            predictions=predictions,
+            report=report,
+            device=device,
+            **source_options,
+        ),
+        as_json,
+        show_scores,
+    )
 
 
 def predict(
     model: Model,
     paths: Annotated[list[Path], typer.Argument(help="Crops: image files, or folders or zips of them.")],
+    device: options.Device = "auto",
     as_json: options.Json = False,
 ) -> None:
     """Name the defect in each crop. It always names one, and cannot answer "good"."""
-    run(pcb_baseline.predict, locals(), _show_answers)
+    print_result(lambda: pcb_baseline.predict(model, paths, device=device), as_json, _show_answers)
     typer.echo('The classifier always names a defect and cannot answer "good"; `inspect` judges boards.', err=True)
 
 
@@ -98,35 +96,35 @@ def export(
     as_json: options.Json = False,
 ) -> None:
     """Write one ONNX file with the model, its labels and its preprocessing."""
-    run(pcb_baseline.export, locals(), _show_export)
+    print_result(lambda: pcb_baseline.export(model, out), as_json, _show_export)
 
 
-def _run_on_all(function: Callable[..., Any], arguments: dict[str, Any], show: Callable[[Any], None]) -> None:
-    """Under torchrun every process works, and only the first prints."""
+def _print_once(task: Callable[[], "Scores"], as_json: bool, show: Callable[["Scores"], None]) -> None:
+    """Under a launcher every process works, and only the first prints."""
     if processes.is_first():
-        run(function, arguments, show)
+        print_result(task, as_json, show)
     else:
-        run(function, arguments | {"as_json": False}, lambda _: None)
+        print_result(task, False, lambda _: None)
 
 
-def _show_benchmark(out: Path, results: dict[str, Any]) -> None:
+def _show_benchmark(out: Path, results: "Scores") -> None:
     from pcb_boards.catalog import ENTRIES
 
     show_scores(results)
     print(f"Report: {out / 'report.html'}")
-    if ENTRIES[results["data"]["kind"]].generated:
+    if results["data"] and ENTRIES[results["data"]["kind"]].generated:
         print("\nFor the real HRIPCB (a 1.9 GB download), run:\n  pcb-defects benchmark hripcb --out out/hripcb")
 
 
-def _show_training(out: Path, results: dict[str, Any]) -> None:
+def _show_training(out: Path, results: "Scores") -> None:
     show_scores(results)
     print(f"Model: {out}")
 
 
-def _show_answers(answers: list[dict[str, Any]]) -> None:
+def _show_answers(answers: list[Labelled]) -> None:
     rows = ((answer["image"], answer["label"], f"{answer['confidence']:.3f}") for answer in answers)
     print_table(("image", "label", "confidence"), rows)
 
 
-def _show_export(exported: dict[str, Any]) -> None:
+def _show_export(exported: Exported) -> None:
     print(f"Wrote {exported['file']}; its probabilities differ from torch's by {exported['largest_difference']:.0e}.")

@@ -1,10 +1,11 @@
 """What commands print: one JSON document, or text for a person."""
 
-import json
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import redirect_stdout
 from typing import Any, TypeVar
+
+from pcb_baseline.results import storing
 
 Result = TypeVar("Result")
 
@@ -21,7 +22,7 @@ def print_result(task: Callable[[], Result], as_json: bool, show: Callable[[Resu
     with redirect_stdout(sys.stderr):  # whatever libraries print must not get into the JSON
         result = task()
     if as_json:
-        print(json.dumps(result, indent=2, allow_nan=False))
+        print(storing.as_json(result))
     else:
         show(result)
     return result

@@ -4,7 +4,10 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from pcb_baseline.hub.model_card import names_hub_datasets, outside_model_card
 from pcb_baseline.hub.secrets import find_secret
+from pcb_baseline.hub.space import static_space
+from pcb_baseline.runtime.model_folders import find_model
 from pcb_boards.parquet.reader import INDEX, is_built
 from pcb_boards.storage.outputs import MANIFEST
 
@@ -13,7 +16,7 @@ _SENT = {
     "dataset": rf"{re.escape(INDEX)}|(paper|unseen-boards-\d|boards|templates)/[a-z]+-\d[\d\-of]*\.parquet",
     "model": r"(config|preprocessor_config|training|model\.safetensors\.index)\.json|model(-\d+-of-\d+)?\.safetensors"
     r"|(model|second_look)\.onnx|\.eval_results/[^/]+\.yaml",
-    "space": r"\w+\.py|requirements\.txt",
+    "space": r"\w+\.py|requirements\.txt|index\.html",
 }
 _NUMBERS_ONLY = (".parquet", ".safetensors")
 # Some releases of transformers note in config.json where a model was loaded from.
@@ -25,6 +28,7 @@ class Contents:
     repo_type: str
     files: dict[str, Path | bytes]  # by their path in the repo
     left_out: list[str]
+    space_sdk: str | None
 
     @property
     def landmark(self) -> str:
@@ -36,22 +40,30 @@ class Contents:
         return bool(re.fullmatch(_SENT[self.repo_type], name))
 
 
-def gather(folder: Path, token: str | None) -> Contents:
-    """The files to send. A token or a local path in one of them is an error."""
+def gather(folder: Path, repo_id: str, token: str | None, *, gradio: bool = False) -> Contents:
+    """The files to send, with those that the Hub needs and the folder lacks. A token or a local path is an error."""
     folder, repo_type = _identify(folder)
+    if repo_type == "space" and repo_id.rpartition("/")[2] != METRIC_NAME:
+        raise ValueError(f"evaluate.load would not find the metric in {repo_id}; name the repo OWNER/{METRIC_NAME}")
+    if gradio and repo_type != "space":
+        raise ValueError(f"--gradio is for the metric, and {folder} is a {repo_type}")
     files: dict[str, Path | bytes] = {}
     left_out = set()
     for path in sorted([*folder.glob("*"), *folder.glob("*/*")]):
         name = path.relative_to(folder).as_posix()
-        if path.is_file() and re.fullmatch(rf"README\.md|LICENSE|{_SENT[repo_type]}", name):
+        if path.is_file() and re.fullmatch(rf"README\.md|LICENSE|{_SENT[repo_type]}", name) and _hub_takes(path):
             files[name] = path if path.suffix in _NUMBERS_ONLY else _checked(path, folder, token)
         elif name != MANIFEST:
             left_out.add(name)
     if repo_type == "model" and not any(name.endswith(".safetensors") for name in files):
         raise ValueError(f"{folder} has no model.safetensors; save the model with `save_pretrained`")
+    if repo_type == "model" and "README.md" not in files:
+        files["README.md"] = outside_model_card(folder, repo_id).encode(errors="backslashreplace")
+    if repo_type == "space" and not gradio:
+        files |= static_space(folder, repo_id)
     folders_sent = {name.partition("/")[0] for name in files if "/" in name}
     shown = [name for name in left_out - folders_sent if "/" not in name or name.partition("/")[0] in folders_sent]
-    return Contents(repo_type, files, sorted(shown))
+    return Contents(repo_type, files, sorted(shown), {"space": "gradio" if gradio else "static"}.get(repo_type))
 
 
 def _identify(folder: Path) -> tuple[Path, str]:
@@ -61,10 +73,13 @@ def _identify(folder: Path) -> tuple[Path, str]:
         return folder, "dataset"
     if (folder / f"{METRIC_NAME}.py").is_file():
         return folder, "space"
-    for model in (folder, folder / "model"):  # the second is in a folder written by `benchmark`
-        if (model / "config.json").is_file():
-            return model, "model"
+    if model := find_model(folder):
+        return model, "model"
     raise ValueError(f"{folder} is not a dataset written by `build`, a transformers model, or the {METRIC_NAME} folder")
+
+
+def _hub_takes(path: Path) -> bool:
+    return path.parent.name != ".eval_results" or names_hub_datasets(path)
 
 
 def _checked(path: Path, folder: Path, token: str | None) -> bytes:

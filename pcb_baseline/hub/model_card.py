@@ -1,17 +1,20 @@
-"""A trained model's README.md and `.eval_results`: its score, how to get it again, how to use it, and its limits."""
+"""A model's README.md and `.eval_results`: its score, how to get it again, how to use it, and its limits."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
 
 import yaml
 
 from pcb_baseline.results import wording
+from pcb_baseline.results.classified import DataSplit, Scores
+from pcb_baseline.runtime.model_folders import has_processor, is_timm, read_config
 from pcb_boards.catalog import ENTRIES
 from pcb_boards.markdown import plain, table
 
 EVAL_RESULTS = ".eval_results/pcb-defects.yaml"
+_TAGS = ["pcb", "pcb-defects", "defect-classification"]
+_HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 _BODY = """\
 # {title}
@@ -29,17 +32,7 @@ Names the defect in a crop of a printed circuit board, as one of: {classes}.
 P_c is the share of a class's defects that are named rightly (recall), and AP_c is its mean over the classes
 (balanced accuracy). All are in percent. {interval}
 {by_design}
-## Use
-
-Give it one defect, cut out by its box. Only `transformers`, `torch` and `pillow` are needed.
-
-```python
-from transformers import pipeline
-
-classify = pipeline("image-classification", model="FOLDER_OR_HUB_ID")
-print(classify("crop.png", top_k=1))
-```
-
+{use}
 ## Data and training
 
 {facts}
@@ -61,6 +54,39 @@ The task and its metric are those of Huang and Wei.
 ```
 """
 
+_USE = """\
+## Use
+
+Give it one defect, cut out by its box. Only `transformers`, `torch` and `{library}` are needed.
+
+```python
+from transformers import pipeline
+
+classify = pipeline("image-classification", model="{model}")
+print(classify("crop.png", top_k=1))
+```
+"""
+
+_OUTSIDE_BODY = """\
+# PCB defect classifier
+
+Names the defect in a crop of a printed circuit board, as one of: {classes}.
+
+## Results
+
+This model has no record of its data or its training, so this card claims no score. To measure AP_c, the mean recall
+over the classes, with pcb-defects:
+
+```bash
+pcb-defects evaluate {model} SOURCE
+```
+
+{use}
+## Limits
+
+{limits}
+"""
+
 _LIMITS = (
     'It has no "good" class. It names a defect for any crop, a flawless one too.',
     "It does not find defects. `pcb-defects inspect` does that, from a photo and a golden template.",
@@ -68,42 +94,74 @@ _LIMITS = (
 _SEEN_DESIGNS = "The split is by photo, so a design can be in both train and test. Expect less on a new design."
 
 
-def write_model_card(model_dir: str | Path, results: dict[str, Any]) -> None:
+def write_model_card(model_dir: str | Path, results: Scores) -> None:
     """Write the card into a model folder. `results` are those of `benchmark` (on test) or `train` (on val)."""
-    folder = Path(model_dir)
-    metadata = yaml.safe_dump(_metadata(results), sort_keys=False, width=1 << 30)
-    (folder / "README.md").write_text(f"---\n{metadata}---\n\n{_body(results)}", "utf-8", "backslashreplace")
-    (folder / EVAL_RESULTS).parent.mkdir(exist_ok=True)
-    (folder / EVAL_RESULTS).write_text(yaml.safe_dump(_eval_entries(results), sort_keys=False))
+    folder, data = Path(model_dir), results["data"]
+    assert data is not None
+    card = _with_front_matter(_metadata(results, data), _body(results, data, _use(folder, "FOLDER_OR_HUB_ID")))
+    (folder / "README.md").write_text(card, "utf-8", "backslashreplace")
+    if dataset := results.get("hub_dataset"):
+        (folder / EVAL_RESULTS).parent.mkdir(exist_ok=True)
+        (folder / EVAL_RESULTS).write_text(yaml.safe_dump(_eval_entries(results, data, dataset), sort_keys=False))
 
 
-def _body(results: dict[str, Any]) -> str:
-    data, training, entry = results["data"], results.get("training"), ENTRIES[results["data"]["kind"]]
-    paper = results.get("paper")
-    caveats = wording.caveats(results)
-    if data["split"] == "val":
-        caveats.append("Val also chose the checkpoint, so this flatters the model. `pcb-defects evaluate` scores test.")
+def outside_model_card(folder: Path, repo_id: str) -> str:
+    """For a model that was saved without a card, as by the user's own `Trainer`: what its files tell, and no more."""
+    config = read_config(folder)
+    labels = config.get("label_names") or config.get("id2label", {}).values()
+    limits = ["It knows the classes, camera and lighting of its training boards only.", *_LIMITS[1:]]
+    if not has_processor(folder):
+        limits.append("It was saved without its image processor, so `pipeline` needs one as `image_processor=`.")
+    body = _OUTSIDE_BODY.format(
+        classes=", ".join(plain(str(label)) for label in labels) or "classes that its config.json does not name",
+        model=repo_id,
+        use=_use(folder, repo_id),
+        limits=_bullets(limits),
+    )
+    metadata = {"library_name": "transformers", "pipeline_tag": "image-classification", "tags": _TAGS}
+    return _with_front_matter(metadata, body)
+
+
+def names_hub_datasets(eval_results: Path) -> bool:
+    """Whether each entry's dataset has the form of a Hub id. The first release also wrote local folders' names."""
+    try:
+        return all(_HUB_ID.fullmatch(entry["dataset"]["id"]) for entry in yaml.safe_load(eval_results.read_bytes()))
+    except (yaml.YAMLError, LookupError, TypeError):
+        return False
+
+
+def _with_front_matter(metadata: Mapping[str, object], body: str) -> str:
+    return f"---\n{yaml.safe_dump(metadata, sort_keys=False, width=1 << 30)}---\n\n{body}"
+
+
+def _use(folder: Path, model: str) -> str:
+    return _USE.format(model=model, library="timm" if is_timm(folder) else "pillow")
+
+
+def _body(results: Scores, data: DataSplit, use: str) -> str:
+    training, paper, entry = results.get("training"), results.get("paper"), ENTRIES[data["kind"]]
     facts = {"Data": wording.data_line(data)} | ({"Training": wording.training_line(training)} if training else {})
     return _BODY.format(
         title=plain(_title(data)),
-        classes=", ".join(map(plain, results["labels"]))
+        classes=", ".join(plain(str(label)) for label in results["labels"])
         + (", and classes not scored here" if results["coverage"] else ""),
         headline=wording.headline(results),
         split=data["split"],
         paper=f" (the paper: {paper['average_precision_rate']})" if paper and not paper["caveat"] else "",
-        caveats=" ".join(caveats),
+        caveats=plain(" ".join(wording.caveats(results))),
+        use=use,
         by_class=table(*wording.class_table(results)),
         interval=wording.interval_method(results),
         by_design=f"\n{table(*wording.board_table(results))}\n" if len(results["boards"]) > 1 else "",
         facts=_bullets(f"{name}: {plain(fact)}" for name, fact in facts.items()),
         command=_command(results["command"]) if results.get("command") else "",
         limits=_bullets([*_LIMITS, entry.model_limit, *[_SEEN_DESIGNS] * (data["config"] == "paper")]),
-        terms=f"{entry.terms} {_terms_of_weights(results)}",
+        terms=f"{entry.terms} {_terms_of_weights(results, data)}",
         citations=entry.citations,
     )
 
 
-def _title(data: dict[str, Any]) -> str:
+def _title(data: DataSplit) -> str:
     return f"PCB defect classifier, trained on {data['name']}"
 
 
@@ -116,23 +174,23 @@ def _command(command: str) -> str:
     return f"\nTo train and score it again (capitals stand for folders):\n\n{fence}bash\n{command}\n{fence}\n"
 
 
-def _base_model(results: dict[str, Any]) -> str:
-    return results.get("training", {}).get("base_model", "")
+def _base_model(results: Scores) -> str:
+    return results["training"]["base_model"] if "training" in results else ""
 
 
-def _licence(results: dict[str, Any]) -> str:
-    return ENTRIES[results["data"]["kind"]].licence_of(with_foreign_weights=_base_model(results) != "scratch")
+def _licence(results: Scores, data: DataSplit) -> str:
+    return ENTRIES[data["kind"]].licence_of(with_foreign_weights=_base_model(results) != "scratch")
 
 
-def _terms_of_weights(results: dict[str, Any]) -> str:
-    if _licence(results) == "mit":
+def _terms_of_weights(results: Scores, data: DataSplit) -> str:
+    if _licence(results, data) == "mit":
         return "The weights come under the same licence."
     base = _base_model(results)
     also = f" and from {plain(base)}, whose terms" if base not in ("", "scratch") else ", whose terms"
     return f"The weights derive from that data{also} may bind them too. The MIT licence of pcb-defects is for its code."
 
 
-def _rates(results: dict[str, Any]) -> list[tuple[str, str, float]]:
+def _rates(results: Scores) -> list[tuple[str, str, float]]:
     """Each figure's id, name and value. A numpy number would make the card unloadable."""
     coverage = f" ({results['coverage']})" if results["coverage"] else ""
     by_class = zip(results["labels"], results["classification_precision_rate"], strict=True)
@@ -144,26 +202,27 @@ def _rates(results: dict[str, Any]) -> list[tuple[str, str, float]]:
     return [(key, name, float(value)) for key, name, value in rates]
 
 
-def _dataset_id(data: dict[str, Any]) -> str:
-    """The Hub accepts only ids of its own form."""
+def _dataset_id(data: DataSplit) -> str:
+    """For data that is not on the Hub: `model-index` needs an id all the same, in the Hub's characters."""
     return re.sub(r"[^A-Za-z0-9_/]+", "-", data["name"]).strip("-/")[:96] or "own-boards"
 
 
-def _metadata(results: dict[str, Any]) -> dict[str, Any]:
+def _metadata(results: Scores, data: DataSplit) -> Mapping[str, object]:
     from huggingface_hub import EvalResult, ModelCardData
 
-    data, base = results["data"], _base_model(results)
+    base, dataset = _base_model(results), results.get("hub_dataset")
     return ModelCardData(
-        license=_licence(results),
+        license=_licence(results, data),
         library_name="transformers",
         pipeline_tag="image-classification",
-        base_model=base if re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", base) else None,
-        tags=["pcb", "pcb-defects", "defect-classification"],
+        base_model=base if _HUB_ID.fullmatch(base) else None,
+        datasets=[dataset] if dataset else None,
+        tags=_TAGS,
         model_name=_title(data),
         eval_results=[
             EvalResult(
                 task_type="image-classification",
-                dataset_type=_dataset_id(data),
+                dataset_type=dataset or _dataset_id(data),
                 dataset_name=data["name"],
                 dataset_config=data["config"],
                 dataset_split=data["split"],
@@ -177,10 +236,9 @@ def _metadata(results: dict[str, Any]) -> dict[str, Any]:
     ).to_dict()
 
 
-def _eval_entries(results: dict[str, Any]) -> list[dict[str, Any]]:
+def _eval_entries(results: Scores, data: DataSplit, dataset: str) -> object:
     from huggingface_hub import EvalResultEntry, eval_result_entries_to_yaml
 
-    data = results["data"]
     _, name, value = _rates(results)[0]
     notes = f"{name} on {data['split']}, split seed {data['split_seed']}, digest {data['digest']}"
-    return eval_result_entries_to_yaml([EvalResultEntry(_dataset_id(data), data["config"], value, notes=notes)])
+    return eval_result_entries_to_yaml([EvalResultEntry(dataset, data["config"], value, notes=notes)])

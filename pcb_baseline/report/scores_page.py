@@ -2,13 +2,14 @@
 
 import io
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict, cast
 
 import numpy as np
 
 from pcb_baseline.report.page import jpeg_url, write_page
+from pcb_baseline.results.classified import Comparison, Scores
 from pcb_baseline.results.table import Table, table_of
 
 # The numbers always cover every prediction. These limits, on what is drawn, keep the page small.
@@ -20,19 +21,30 @@ MAX_GALLERY_CROPS = 24
 Cut = Callable[[list[int]], np.ndarray]  # the crops of these rows
 
 
+class _CropCard(TypedDict):
+    name: str
+    label: str | int
+    prediction: str | int
+    confidence: float | None
+    picture: str | None
+
+
 def write_scores_report(
-    path: str | Path, results: dict[str, Any], predictions: Sequence[dict[str, Any]], crops: np.ndarray | None = None
+    path: str | Path, results: Scores, predictions: Sequence[Mapping[str, Any]], crops: np.ndarray | None = None
 ) -> None:
     """`predictions` have predictions.csv's columns, and `crops` are their pictures, N x 64 x 64 x 3."""
-    write_tables_report(path, results, [table_of(predictions)], None if crops is None else crops.__getitem__)
+    write_tables_report(path, results, [table_of(cast(Any, predictions))], None if crops is None else crops.__getitem__)
 
 
-def write_tables_report(path: str | Path, results: dict[str, Any], tables: list[Table], cut: Cut | None) -> None:
+def write_tables_report(path: str | Path, results: Scores | Comparison, tables: list[Table], cut: Cut | None) -> None:
     """One table with its results, or two with their comparison. Only the crops that are shown get cut."""
     if len(tables) == 2:
-        _write_comparison(path, results, tables, cut)
-        return
-    table = tables[0]
+        _write_comparison(path, cast(Comparison, results), tables, cut)
+    else:
+        _write_scores(path, cast(Scores, results), tables[0], cut)
+
+
+def _write_scores(path: str | Path, results: Scores, table: Table, cut: Cut | None) -> None:
     confidence = _confidences(table)
     by_confidence = np.argsort(-np.nan_to_num(confidence, nan=-math.inf), kind="stable")
     errors = by_confidence[~_is_right(table)[by_confidence]][:MAX_GALLERY_CROPS].tolist()
@@ -50,11 +62,11 @@ def write_tables_report(path: str | Path, results: dict[str, Any], tables: list[
     )
 
 
-def _write_comparison(path: str | Path, results: dict[str, Any], tables: list[Table], cut: Cut | None) -> None:
+def _write_comparison(path: str | Path, results: Comparison, tables: list[Table], cut: Cut | None) -> None:
     a, b = map(_is_right, tables)
     outcomes = {"only-a": a & ~b, "only-b": b & ~a, "both": a & b, "neither": ~a & ~b}
     groups = {name: np.flatnonzero(outcomes[name])[:MAX_GALLERY_CROPS].tolist() for name in ("only-a", "only-b")}
-    crops: dict[int, dict[str, Any]] = {}
+    crops: dict[int, _CropCard] = {}
     for group, loser in zip(groups.values(), reversed(tables), strict=True):
         crops |= _crop_cards(loser, group, _confidences(loser), cut)
     counts = {name: int(rows.sum()) for name, rows in outcomes.items()}
@@ -80,7 +92,7 @@ def _number(cell: Any) -> float:
     return number if math.isfinite(number) else math.nan
 
 
-def _drawn_classes(results: dict[str, Any]) -> tuple[list[int], list[int]]:
+def _drawn_classes(results: Scores) -> tuple[list[int], list[int]]:
     """The matrix's rows and columns. Of very many classes, those with the most errors are drawn."""
     errors = np.array(results["confusion_matrix"])
     np.fill_diagonal(errors, 0)
@@ -90,7 +102,7 @@ def _drawn_classes(results: dict[str, Any]) -> tuple[list[int], list[int]]:
 
 
 def _cell_members(
-    table: Table, results: dict[str, Any], rows: list[int], columns: list[int], by_confidence: np.ndarray
+    table: Table, results: Scores, rows: list[int], columns: list[int], by_confidence: np.ndarray
 ) -> dict[str, list[int]]:
     """The rows to show for each cell: of errors the most confident, of right answers the least."""
     classes = results["confusion_labels"]
@@ -106,7 +118,7 @@ def _cell_members(
     return cells
 
 
-def _crop_cards(table: Table, rows: list[int], confidence: np.ndarray, cut: Cut | None) -> dict[int, dict[str, Any]]:
+def _crop_cards(table: Table, rows: list[int], confidence: np.ndarray, cut: Cut | None) -> dict[int, _CropCard]:
     names = next((table[key] for key in ("crop_id", "id", "photo") if key in table), None)
     pictures = list(map(_picture_url, cut(rows))) if cut and rows else [None] * len(rows)
     return {

@@ -2,7 +2,7 @@
 
 from typing import NotRequired, TypedDict
 
-from pcb_precision.result_types import ClassScores
+from pcb_precision.result_types import ClassScores, PairedScores
 
 
 class DataSplit(TypedDict):
@@ -27,10 +27,12 @@ class PaperFigures(TypedDict):
 
 
 class Overlap(TypedDict):
-    """With what the model trained on."""
+    """With what the model trained on. The keys on designs are there for the unseen-boards configs."""
 
     known: bool
     photos_left_out: int
+    designs_trained_on: NotRequired[list[str]]  # of those that were scored
+    designs_unseen: NotRequired[bool | None]  # None: the model's record cannot tell
 
 
 class Prediction(TypedDict):
@@ -78,19 +80,17 @@ class Scores(ClassScores):
     file: NotRequired[str]
     model: NotRequired[str]
     overlap: NotRequired[Overlap]
+    missing_classes: NotRequired[list[str]]  # the source's classes that the model has not learned
+    hub_dataset: NotRequired[str]  # the source's id, if it came from the Hub
     training: NotRequired[Training]
     command: NotRequired[str]
     folds: NotRequired[dict[str, float]]
 
 
-class Comparison(TypedDict):
+class Comparison(PairedScores):
     """AP_c of A minus AP_c of B, on the same crops."""
 
     format_version: int
-    difference: float
-    interval: list[float]
-    average_precision_rates: list[float]
-    coverage: str | None
     data: DataSplit | None
     a: Scores
     b: Scores

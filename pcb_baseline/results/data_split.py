@@ -3,15 +3,43 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    import numpy as np
+
+    from pcb_baseline.results.classified import DataSplit, Overlap, Prediction
     from pcb_boards.crop_sets import CropRow
     from pcb_boards.records import Source
 
 
-def describe_data(source: Source, config: str, split: str, split_seed: int, rows: Sequence[CropRow]) -> dict[str, Any]:
-    """What a score was taken on. Two scores compare when their digests are equal."""
+@dataclass(frozen=True)
+class CropSplit:
+    """A split's rows, with their pictures."""
+
+    source: Source
+    config: str
+    name: str
+    split_seed: int
+    rows: list[CropRow]
+    crops: np.ndarray  # N x 64 x 64 x 3
+
+    def describe(self) -> DataSplit:
+        return describe_data(self.source, self.config, self.name, self.split_seed, self.rows)
+
+
+@dataclass(frozen=True)
+class ClassifiedSplit:
+    """A model's predictions for the rows of a split that it did not train on."""
+
+    split: CropSplit
+    predictions: list[Prediction]
+    overlap: Overlap
+    missing_classes: list[str]
+
+
+def describe_data(source: Source, config: str, split: str, split_seed: int, rows: Sequence[CropRow]) -> DataSplit:
     from pcb_boards.crop_sets import rows_digest
     from pcb_boards.splits import seed_in_use
 

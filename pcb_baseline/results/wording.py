@@ -1,10 +1,13 @@
 """How results are put to a person. The terminal, the report and the model card all say the same."""
 
-from typing import Any
+from collections.abc import Sequence
 
+from pcb_baseline.results.classified import Comparison, DataSplit, Overlap, Scores, Training
 from pcb_boards.catalog import ENTRIES
+from pcb_precision.result_types import ClassScores
 
 Grid = tuple[list[str], list[list[str]]]
+_MOST_NAMED = 10
 
 
 def figure(value: float | None) -> str:
@@ -15,12 +18,12 @@ def span(interval: list[float]) -> str:
     return " to ".join(map(figure, interval))
 
 
-def headline(scores: dict[str, Any]) -> str:
+def headline(scores: ClassScores) -> str:
     coverage = f", over {scores['coverage']}" if scores["coverage"] else ""
     return f"AP_c {figure(scores['average_precision_rate'])} (95 % interval {span(scores['interval'])}){coverage}"
 
 
-def class_table(results: dict[str, Any]) -> Grid:
+def class_table(results: Scores) -> Grid:
     """One row a class, with the paper's P_c beside ours when the data is HRIPCB."""
     columns = {
         "class": list(map(str, results["labels"])),
@@ -29,13 +32,13 @@ def class_table(results: dict[str, Any]) -> Grid:
     }
     if paper := results.get("paper"):
         published = dict(zip(paper["labels"], paper["classification_precision_rate"], strict=True))
-        columns["paper"] = [figure(published.get(label)) for label in results["labels"]]
+        columns["paper"] = [figure(published.get(str(label))) for label in results["labels"]]
     columns["precision"] = list(map(figure, results["precision"]))
     columns["F1"] = list(map(figure, results["f1"]))
     return list(columns), [list(row) for row in zip(*columns.values(), strict=True)]
 
 
-def board_table(results: dict[str, Any]) -> Grid:
+def board_table(results: Scores) -> Grid:
     return ["design", "crops", "AP_c", "95 % interval", "classes"], [
         [
             board,
@@ -48,14 +51,14 @@ def board_table(results: dict[str, Any]) -> Grid:
     ]
 
 
-def data_line(data: dict[str, Any]) -> str:
+def data_line(data: DataSplit) -> str:
     return (
         f"{data['name']}, config {data['config']}, {data['split']} split (split seed {data['split_seed']}), "
         f"{data['crops']:,} crops of {data['photos']:,} photos, digest {data['digest']}"
     )
 
 
-def caveats(results: dict[str, Any]) -> list[str]:
+def caveats(results: Scores) -> list[str]:
     """What a reader must know before quoting the score."""
     found = []
     if results["data"] is None:
@@ -65,26 +68,47 @@ def caveats(results: dict[str, Any]) -> list[str]:
     if (paper := results.get("paper")) and paper["caveat"]:
         found.append(paper["caveat"])
     if overlap := results.get("overlap"):
-        if not overlap["known"]:
-            found.append("The overlap is unknown: this model has no record of the photos that it trained on.")
-        elif overlap["photos_left_out"]:
-            found.append(f"Left out: {overlap['photos_left_out']:,} photos that the model trained on.")
+        found += _overlap_caveats(overlap)
+    if missing := results.get("missing_classes"):
+        who = "A fold's model" if "folds" in results else "The model"
+        found.append(f"{who} has not learned {_some(missing)}. Crops of such a class still count in AP_c.")
+    if "training" in results and results["data"] and results["data"]["split"] == "val":
+        found.append("Val also chose the checkpoint, so this flatters the model. Use evaluate to score test.")
     return found
 
 
-def verdict(comparison: dict[str, Any]) -> str:
+def _overlap_caveats(overlap: Overlap) -> list[str]:
+    if not overlap["known"]:
+        return ["The overlap is unknown: this model has no record of the photos and designs that it trained on."]
+    found = []
+    if designs := overlap.get("designs_trained_on"):
+        found.append(f"The model trained on these designs: {_some(designs)}. So this is no test of new designs.")
+    elif overlap.get("designs_unseen", True) is None:
+        found.append("It is unknown whether these designs are new to the model: it learned from other data than this.")
+    if overlap["photos_left_out"]:
+        found.append(f"Left out: {overlap['photos_left_out']:,} photos that the model trained on.")
+    return found
+
+
+def _some(names: Sequence[str]) -> str:
+    """A name must not be able to steer the terminal."""
+    shown = [name if name.isprintable() else repr(name) for name in names[:_MOST_NAMED]]
+    return ", ".join(shown) + (f" and {len(names) - len(shown):,} more" if len(names) > len(shown) else "")
+
+
+def verdict(comparison: Comparison) -> str:
     low, high = comparison["interval"]
     if low <= 0 <= high:
         return "These crops do not show that either is better."
     return "A is better." if low > 0 else "B is better."
 
 
-def difference_line(comparison: dict[str, Any]) -> str:
+def difference_line(comparison: Comparison) -> str:
     coverage = f", over {comparison['coverage']}" if comparison["coverage"] else ""
     return f"A minus B: {comparison['difference']:+.2f} (paired 95 % interval {span(comparison['interval'])}){coverage}"
 
 
-def comparison_table(comparison: dict[str, Any]) -> Grid:
+def comparison_table(comparison: Comparison) -> Grid:
     a, b = comparison["a"], comparison["b"]
     rates = zip(a["classification_precision_rate"], b["classification_precision_rate"], strict=True)
     return ["class", "crops", "P_c of A", "P_c of B", "A minus B"], [
@@ -93,12 +117,12 @@ def comparison_table(comparison: dict[str, Any]) -> Grid:
     ]
 
 
-def training_line(training: dict[str, Any]) -> str:
+def training_line(training: Training) -> str:
     start = "from scratch" if training["base_model"] == "scratch" else f"from {training['base_model']}"
     return f"{training['parameters']:,} parameters {start}, {training['epochs']:g} epochs, seed {training['seed']}"
 
 
-def interval_method(scores: dict[str, Any]) -> str:
+def interval_method(scores: ClassScores) -> str:
     if scores["interval_method"] == "photos":
         return "Whole photos are resampled, since the crops of one photo are not independent."
     return "Rows are taken as independent. If several come from one photo it is too narrow: add a photo column."

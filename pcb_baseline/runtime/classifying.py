@@ -1,8 +1,8 @@
 """Anything that turns crops into probabilities, in batches."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -10,6 +10,16 @@ from pcb_baseline.runtime.preprocessing import Preprocessing
 from pcb_boards.workers import map_photos
 
 BATCH_SIZE = 32
+
+
+class ClassifierMetadata(TypedDict):
+    """What `export` stores in a classifier's ONNX file."""
+
+    format_version: int
+    labels: list[str]
+    preprocessing: Mapping[str, Any]  # the fields of Preprocessing
+    model_digest: str
+    record: Mapping[str, object] | None
 
 
 @dataclass(frozen=True)
@@ -39,7 +49,7 @@ class Classifier:
         return odds / odds.sum(axis=1, keepdims=True)
 
 
-def onnx_classifier(session: Any, metadata: dict[str, Any]) -> Classifier:
+def onnx_classifier(session: Any, metadata: ClassifierMetadata) -> Classifier:
     resize = Preprocessing(**metadata["preprocessing"]).resize
 
     def logits(pictures: Sequence[np.ndarray]) -> np.ndarray:

@@ -1,11 +1,14 @@
 """Where a MODEL argument's files are, and what to call it."""
 
+import json
 from pathlib import Path
+from typing import Any
 
 from pcb_boards.errors import first_line
 from pcb_boards.records import digest_of
 
 ONNX_NAME = "model.onnx"
+BENCHMARK_MODEL = "model"  # the model's folder inside one that `benchmark` wrote
 _NOT_NEEDED = ["*.h5", "*.msgpack", "*.ot", "*.tflite", "*/*"]  # other frameworks' weights, checkpoints
 
 
@@ -16,10 +19,31 @@ def model_folder(model: str | Path) -> Path | None:
         return None
     if not path.is_dir():
         path = _download(str(model))
-    for folder in (path, path / "model"):  # the second is in a folder written by `benchmark`
-        if (folder / "config.json").is_file():
-            return folder
+    if folder := find_model(path):
+        return folder
     raise ValueError(f"{model} is not a transformers model: it has no config.json")
+
+
+def find_model(folder: Path) -> Path | None:
+    """The folder if it is a model's, or the model's inside it if `benchmark` wrote it."""
+    return next((each for each in (folder, folder / BENCHMARK_MODEL) if (each / "config.json").is_file()), None)
+
+
+def read_config(folder: Path) -> dict[str, Any]:
+    """transformers' config.json."""
+    try:
+        return dict(json.loads((folder / "config.json").read_bytes()))
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"{folder / 'config.json'} is not a JSON object: {error}") from None
+
+
+def is_timm(folder: Path) -> bool:
+    return "pretrained_cfg" in read_config(folder)
+
+
+def has_processor(folder: Path) -> bool:
+    """timm keeps its preprocessing in config.json."""
+    return (folder / "preprocessor_config.json").is_file() or is_timm(folder)
 
 
 def model_name(model: str | Path) -> str:

@@ -19,6 +19,7 @@ class Preprocessing:
     std: Sequence[float] = IMAGENET_STD
     resample: int = int(Image.Resampling.BILINEAR)
     shortest_edge: int | None = None  # other people's models: resize the shorter side to this, then cut out the centre
+    rounds_centre: bool = False  # as timm does; transformers rounds the cut's corner down
 
     @classmethod
     def of_processor(cls, processor: Any) -> "Preprocessing":
@@ -33,20 +34,13 @@ class Preprocessing:
         mean, std = (np.broadcast_to(values, 3).tolist() for values in (mean, std))
         return cls(side, mean, std, int(processor.resample), shortest_edge)
 
-    def processor(self) -> Any:
-        """The stock processor that a model trained here is saved with. ResNet's own would cut off the crop's rim."""
-        from transformers import ViTImageProcessorPil
-
-        size = {"height": self.size, "width": self.size}
-        return ViTImageProcessorPil(size=size, image_mean=[*self.mean], image_std=[*self.std], do_convert_rgb=True)
-
     def resize(self, pixels: np.ndarray) -> np.ndarray:
         """H x W x 3 to size x size x 3, both uint8."""
         image = Image.fromarray(pixels)
         if self.shortest_edge is None:
             return np.asarray(image.resize((self.size, self.size), self.resample))
         width, height = (self.shortest_edge * side // min(image.size) for side in image.size)
-        left, top = (width - self.size) // 2, (height - self.size) // 2
+        left, top = ((round if self.rounds_centre else int)((side - self.size) / 2) for side in (width, height))
         return np.asarray(image.resize((width, height), self.resample))[top : top + self.size, left : left + self.size]
 
     def normalize(self, pixels: Any) -> Any:

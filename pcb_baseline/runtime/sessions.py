@@ -9,7 +9,7 @@ from pcb_baseline.runtime.model_folders import ONNX_NAME, model_digest
 METADATA_KEY = "pcb-defects"
 
 
-def current_export(folder: Path) -> tuple[Any, dict[str, Any]] | None:
+def current_export(folder: Path) -> tuple[Any, Any] | None:
     """The folder's ONNX copy, unless the model has been changed since it was made."""
     if not (folder / ONNX_NAME).is_file():
         return None
@@ -20,8 +20,8 @@ def current_export(folder: Path) -> tuple[Any, dict[str, Any]] | None:
     return (session, metadata) if metadata["model_digest"] == model_digest(folder) else None
 
 
-def open_onnx(file: Path | bytes) -> tuple[Any, dict[str, Any]]:
-    """A one-thread session, and what `export` stored with it."""
+def open_onnx(file: Path | bytes) -> tuple[Any, Any]:
+    """A one-thread session, and the JSON that was stored with it."""
     import onnxruntime
 
     options = onnxruntime.SessionOptions()

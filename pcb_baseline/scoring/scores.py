@@ -1,46 +1,76 @@
 """The results that `benchmark`, `evaluate` and `score` all give."""
 
-from __future__ import annotations
-
-import sys
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from typing import Any, cast
 
 import numpy as np
 
+import pcb_precision
+from pcb_baseline.results.classified import DataSplit, PaperFigures, Scores
+from pcb_baseline.results.data_split import ClassifiedSplit
+from pcb_baseline.results.storing import FORMAT_VERSION
 from pcb_baseline.results.table import Table, table_of, take_rows
 from pcb_boards.catalog import ENTRIES
 from pcb_boards.catalog.entry import Published
 from pcb_precision import CLASSES, classification_scores
+from pcb_precision.result_types import ClassScores
 
-if TYPE_CHECKING:
-    pass
+_log = logging.getLogger(__name__)
 
 MAX_DESIGNS = 200
 _MAX_MATRIX_CELLS = 10_000_000  # of all designs together
 
+Metric = Callable[..., Any]  # `classification_scores`, or the `compute` of the `evaluate` module that wraps it
+
+
+@cache
+def loaded_metric() -> Metric:
+    """The metric as users load it. Importing `evaluate` takes seconds, so quick commands call the plain function."""
+    import evaluate
+
+    return evaluate.load(pcb_precision.PATH).compute
+
+
+def summarize_split(classified: ClassifiedSplit, metric: Metric = classification_scores) -> Scores:
+    split = classified.split
+    results = summarize(classified.predictions, split.source.classes, split.describe(), metric)
+    results["overlap"], results["missing_classes"] = classified.overlap, classified.missing_classes
+    return results
+
 
 def summarize(
-    predictions: Sequence[dict[str, Any]], labels: Sequence[str], data: dict[str, Any] | None
-) -> dict[str, Any]:
+    predictions: Sequence[Mapping[str, Any]],
+    labels: Sequence[str],
+    data: DataSplit | None,
+    metric: Metric = classification_scores,
+) -> Scores:
     """Score rows that have predictions.csv's columns. `labels` are all of the dataset's classes."""
-    return summarize_table(table_of(predictions), labels, data)
+    return summarize_table(table_of(cast(Any, predictions)), labels, data, metric)
 
 
-def summarize_table(table: Table, labels: Sequence[Any] | None, data: dict[str, Any] | None) -> dict[str, Any]:
-    scores = _scores(table, labels)
+def summarize_table(
+    table: Table, labels: Sequence[Any] | None, data: DataSplit | None, metric: Metric = classification_scores
+) -> Scores:
+    scores = _scores(table, labels, metric)
     if not labels:
         labels = CLASSES if set(scores["labels"]) <= set(CLASSES) else scores["labels"]
-    results = scores | {"data": data, "boards": _by_design(table, labels), "format_version": 1}
+    results: Scores = {
+        **scores,
+        "data": data,
+        "boards": _by_design(table, labels, metric),
+        "format_version": FORMAT_VERSION,
+    }
     if data and (published := ENTRIES[data["kind"]].published):
         results["paper"] = _beside_paper(published, data, sum(scores["support"]))
     return results
 
 
-def _beside_paper(published: Published, data: dict[str, Any], crops: int) -> dict[str, Any]:
+def _beside_paper(published: Published, data: DataSplit, crops: int) -> PaperFigures:
     """The paper's figures, to stand beside a score over `crops` crops. `caveat` is None if they compare."""
     if data["config"] != "paper":
-        difference = "it tests on the designs that it trains on, and this score is on unseen designs"
+        difference = f"it splits by photo, and the config {data['config']} splits by design"
     elif data["split"] != "test":
         difference = f"its figures are for the test split, and this score is for {data['split']!r}"
     elif crops != published.test_crops:
@@ -57,22 +87,23 @@ def _beside_paper(published: Published, data: dict[str, Any], crops: int) -> dic
     }
 
 
-def _scores(table: Table, labels: Sequence[Any] | None) -> dict[str, Any]:
+def _scores(table: Table, labels: Sequence[Any] | None, metric: Metric) -> ClassScores:
     photos = table["photo"].codes if "photo" in table else None
-    return classification_scores(table["prediction"].tolist(), table["label"].tolist(), labels=labels, photos=photos)
+    return metric(
+        predictions=table["prediction"].tolist(), references=table["label"].tolist(), labels=labels, photos=photos
+    )
 
 
-def _by_design(table: Table, labels: Sequence[Any]) -> dict[str, Any]:
+def _by_design(table: Table, labels: Sequence[Any], metric: Metric) -> dict[str, ClassScores]:
     designs = sorted(filter(None, table["board"].values)) if "board" in table else []
     if len(designs) > min(MAX_DESIGNS, _MAX_MATRIX_CELLS // len(labels) ** 2):
-        print(
-            f"No scores by design: {len(designs):,} designs of {len(labels):,} classes are too many.", file=sys.stderr
-        )
+        _log.warning(f"No scores by design: {len(designs):,} designs of {len(labels):,} classes are too many.")
         return {}
     # A small design may have only predictions that are no class. That is a score of 0, not a foreign vocabulary.
     known = {*labels, *table["label"].values}
     needed: Table = {name: table[name] for name in ("label", "photo") if name in table}
     needed["prediction"] = table["prediction"].map(lambda name: name if name in known else "unknown")
     return {
-        design: _scores(take_rows(needed, np.flatnonzero(table["board"].equals(design))), labels) for design in designs
+        design: _scores(take_rows(needed, np.flatnonzero(table["board"].equals(design))), labels, metric)
+        for design in designs
     }

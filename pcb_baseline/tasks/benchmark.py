@@ -1,88 +1,71 @@
-"""The main job: train, test and report."""
+"""`benchmark`, the main job: train, test and report."""
 
-import json
-import sys
-from dataclasses import replace
+import logging
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
-import numpy as np
-
-from pcb_baseline.classifier.settings import Settings, choose_model, command_line
-from pcb_baseline.classifier.training import plan_training
-from pcb_baseline.hub.model_card import write_model_card
-from pcb_baseline.tasks.evaluate import Scored, score_split
-from pcb_baseline.tasks.train import resumable_stage, train_model
+from pcb_baseline.classifier.settings import RunArguments
+from pcb_baseline.classifier.split_predictions import pool_folds
+from pcb_baseline.classifier.training_data import plan_training
+from pcb_baseline.report.scores_page import write_scores_report
+from pcb_baseline.results.classified import Scores
+from pcb_baseline.results.data_split import ClassifiedSplit
+from pcb_baseline.results.storing import write_predictions, write_results
+from pcb_baseline.runtime.model_folders import BENCHMARK_MODEL, model_name
+from pcb_baseline.tasks.training_run import TrainingRun, resumable_stage
 from pcb_baseline.torch_backend import processes
-from pcb_boards.records import Source, SourceOptions
-from pcb_boards.sources import open_source
 from pcb_boards.splits import ALL_FOLDS, fold_configs
+
+_log = logging.getLogger(__name__)
 
 
 def benchmark(
-    source: str | Path = "synthetic",
-    out: str | Path = "out/benchmark",
-    *,
-    config: str = "paper",
-    seed: int = 0,
-    split_seed: int = 0,
-    model: str | Path | None = None,
-    epochs: int | None = None,
-    image_size: int | None = None,
-    inspector: bool = True,
-    **source_options: Any,
-) -> dict[str, Any]:
+    source: str | Path = "synthetic", out: str | Path = "out/benchmark", **arguments: Unpack[RunArguments]
+) -> Scores:
     """Write model/, results.json, predictions.csv and report.html to `out`, and return the results on test.
 
-    The config "unseen-boards" runs each fold into `out`/fold-K and pools their predictions.
+    `arguments` are `config`, `seed`, `split_seed`, `model`, `epochs`, `image_size`, `inspector`, `device` and the
+    options of a source. The config "unseen-boards" runs each fold into `out`/fold-K and pools their predictions.
     """
-    options = SourceOptions(**source_options)
-    boards = open_source(source, options)
-    settings = Settings(config, seed, split_seed, choose_model(model, boards), epochs, image_size, inspector)
-    runs = _folds(boards, settings) if config == ALL_FOLDS else {"": settings}
-    plans = {name: plan_training(boards, run) for name, run in runs.items()}
-    if any("test" not in plan for plan in plans.values()):
-        raise ValueError(f"{boards.name} is too small for a test split; `train` needs none")
-
+    run = TrainingRun.open("benchmark", source, arguments)
+    is_pooled = run.settings.config == ALL_FOLDS
+    runs = [run.with_config(config) for config in fold_configs(run.source)] if is_pooled else [run]
+    if any("test" not in plan_training(run.source, each.settings) for each in runs):
+        raise ValueError(f"{run.source.name} is too small for a test split; `train` needs none")
     with resumable_stage(out, "benchmark") as (stage, checkpoints):
-        parts: list[Scored] = []
-        folds = {}
-        for name, run in runs.items():
-            if name and processes.is_first():
-                print(f"{run.config} ({len(parts) + 1} of {len(runs)})", file=sys.stderr)
-            folder = stage / name
-            training = train_model(boards, plans[name], run, folder / "model", checkpoints)
-            parts.append(score_split(folder / "model", boards, run.config, "test", split_seed))
-            about = {"model": settings.model_name, "command": command_line("benchmark", source, run, options)}
-            results = folds[name] = parts[-1].results() | about | {"training": training}
-            if processes.is_first():
-                write_model_card(folder / "model", results)
-            _write(folder, parts[-1], results)
-        if config == ALL_FOLDS:
-            pooled = _pool(parts)
-            results = pooled.results() | about | {"command": command_line("benchmark", source, settings, options)}
-            results["folds"] = {name: fold["average_precision_rate"] for name, fold in folds.items()}
-            _write(stage, pooled, results)
+        _, results = _all_folds(run, runs, stage, checkpoints) if is_pooled else _one_run(run, stage, checkpoints)
     return results
 
 
-def _folds(source: Source, settings: Settings) -> dict[str, Settings]:
-    return {f"fold-{fold}": replace(settings, config=config) for fold, config in enumerate(fold_configs(source))}
+def _one_run(run: TrainingRun, folder: Path, checkpoints: Path) -> tuple[ClassifiedSplit, Scores]:
+    classified, results = run.train_and_score("test", _name(run), folder / BENCHMARK_MODEL, checkpoints)
+    _write(folder, classified, results)
+    return classified, results
 
 
-def _pool(parts: list[Scored]) -> Scored:
-    return replace(
-        parts[0],
-        config=ALL_FOLDS,
-        rows=[row for part in parts for row in part.rows],
-        crops=np.concatenate([part.crops for part in parts]),
-        predictions=[line for part in parts for line in part.predictions],
-        photos_left_out=sum(part.photos_left_out or 0 for part in parts),
-    )
+def _all_folds(
+    whole: TrainingRun, runs: list[TrainingRun], folder: Path, checkpoints: Path
+) -> tuple[ClassifiedSplit, Scores]:
+    folds, rates = [], {}
+    for number, run in enumerate(runs):
+        if processes.is_first():
+            _log.info("%s (%d of %d)", run.settings.config, number + 1, len(runs))
+        classified, results = _one_run(run, folder / f"fold-{number}", checkpoints)
+        folds.append(classified)
+        rates[f"fold-{number}"] = results["average_precision_rate"]
+    pooled = pool_folds(folds)
+    results = whole.summarize(pooled, _name(whole))
+    results["folds"] = rates
+    _write(folder, pooled, results)
+    return pooled, results
 
 
-def _write(folder: Path, scored: Scored, results: dict[str, Any]) -> None:
+def _name(run: TrainingRun) -> str:
+    return model_name(run.settings.outside_model) if run.settings.outside_model else str(run.settings.model)
+
+
+def _write(folder: Path, classified: ClassifiedSplit, results: Scores) -> None:
     if processes.is_first():
-        (folder / "results.json").write_text(json.dumps(results, indent=2) + "\n")
-        scored.write_predictions(folder / "predictions.csv")
-        scored.write_report(folder / "report.html", results)
+        write_results(folder / "results.json", results)
+        write_predictions(folder / "predictions.csv", classified.predictions)
+        write_scores_report(folder / "report.html", results, classified.predictions, classified.split.crops)

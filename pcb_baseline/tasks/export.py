@@ -1,12 +1,12 @@
 """`export`: one ONNX file that holds a classifier, its labels and its preprocessing."""
 
 from pathlib import Path
-from typing import Any
 
+from pcb_baseline.results.delivered import Exported
 from pcb_baseline.runtime.model_folders import model_folder, model_name
 
 
-def export(model: str | Path, out: str | Path | None = None) -> dict[str, Any]:
+def export(model: str | Path, out: str | Path | None = None) -> Exported:
     """Write the model to `out`, by default NAME.onnx in the working folder, once it is seen to predict the same."""
     folder = model_folder(model)
     if folder is None:

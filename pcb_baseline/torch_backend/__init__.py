@@ -1,1 +1,1 @@
-"""What both trained networks need from torch: a device, and an ONNX copy."""
+"""What both trained networks need from torch: a device, the other processes of a launcher, and an ONNX copy."""

@@ -1,12 +1,17 @@
-"""Running under `torchrun` or `accelerate launch`: all processes compute, and the first one writes."""
+"""Running under `torchrun` or `accelerate launch`: all processes compute, and the first one writes.
+
+A single process loads no torch here.
+"""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 from pcb_boards.storage.outputs import staged_folder
+
+Value = TypeVar("Value")
 
 
 def count() -> int:
@@ -21,16 +26,23 @@ def is_first() -> bool:
     return rank() == 0
 
 
-def gather(value: Any) -> list[Any]:
+def connect(*, on_cpu: bool) -> None:
+    """Meet the other processes, before any `gather`. The device decides how they talk: gloo on CPUs, nccl on GPUs."""
+    if count() > 1:
+        from accelerate import PartialState
+
+        PartialState(cpu=on_cpu)
+
+
+def gather(value: Value) -> list[Value]:
     """Every process's value, in the order of their ranks. It returns once all have called it."""
     if count() == 1:
         return [value]
-    import torch
-    from accelerate import PartialState
-    from accelerate.utils import gather_object
+    import torch.distributed
 
-    PartialState(cpu=not torch.accelerator.is_available())
-    return gather_object([value])
+    values = [value] * count()
+    torch.distributed.all_gather_object(values, value)
+    return values
 
 
 @contextmanager
@@ -41,5 +53,5 @@ def shared_stage(out: str | Path, kind: str) -> Iterator[Path]:
             yield gather(stage)[0]
             gather(None)  # the others may still be reading from it
     else:
-        yield gather(None)[0]
+        yield gather(Path())[0]
         gather(None)

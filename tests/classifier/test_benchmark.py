@@ -1,16 +1,28 @@
 import csv
+import inspect
 import json
 import os
 import shlex
 import shutil
 import subprocess
 import sys
+from dataclasses import fields
 
+import evaluate
 import pytest
 from sklearn.metrics import balanced_accuracy_score
 
 import pcb_baseline
+import pcb_defects
+import pcb_precision
 from pcb_baseline.classifier import fitting
+from pcb_baseline.classifier.settings import RunArguments, Settings
+from pcb_baseline.cli import classifier_commands
+from pcb_baseline.scoring.scores import loaded_metric
+from pcb_baseline.tasks import training_run
+from pcb_boards.crop_sets import plan_crops
+from pcb_boards.records import SourceOptions
+from pcb_boards.sources import open_source
 
 QUICK = {"model": "scratch", "inspector": False}
 
@@ -34,6 +46,40 @@ def test_results_agree_with_the_predictions_and_with_evaluate(run, boards):
     assert not list(out.parent.glob(".*checkpoints"))
 
 
+def test_crops_come_from_the_builder_and_scores_from_the_loaded_metric(boards, tmp_path, monkeypatch):
+    generate, metric = pcb_defects.PcbDefects._generate_tables, type(evaluate.load(pcb_precision.PATH))
+    compute, built, computed = metric.compute, [], []
+
+    def watched_tables(self, **arguments):
+        for key, table in generate(self, **arguments):
+            built.extend(table["crop_id"].to_pylist())
+            yield key, table
+
+    def watched_compute(self, **arguments):
+        """evaluate appends to this docstring."""
+        computed.append(compute(self, **arguments))
+        return computed[-1]
+
+    monkeypatch.setattr(pcb_defects.PcbDefects, "_generate_tables", watched_tables)
+    monkeypatch.setattr(metric, "compute", watched_compute)
+    monkeypatch.setattr(training_run, "loaded_metric", loaded_metric.__wrapped__)
+    results = pcb_baseline.benchmark(boards, tmp_path / "out", epochs=1, split_seed=2, offsets=True, **QUICK)
+    plan = plan_crops(open_source(boards, SourceOptions(offsets=True)), split_seed=2)
+    assert built == [row.crop_id for split in ("val", "test") for row in plan[split]]
+    assert computed[0].items() <= results.items()
+    pcb_baseline.evaluate(
+        tmp_path / "out", boards, split_seed=2, offsets=True, predictions=tmp_path / "predictions.csv"
+    )
+    assert lines_of(tmp_path) == lines_of(tmp_path / "out")
+
+
+def test_python_and_the_command_line_take_the_same_settings():
+    expected = {field.name for kind in (Settings, SourceOptions) for field in fields(kind)}
+    assert set(RunArguments.__annotations__) == expected
+    for command in (classifier_commands.train, classifier_commands.benchmark):
+        assert set(inspect.signature(command).parameters) - {"source", "out", "as_json"} == expected
+
+
 def test_the_saved_model_is_the_best_on_val(run, boards):
     best = max(look["val_average_precision_rate"] for look in run[1]["training"]["history"])
     assert pcb_baseline.evaluate(run[0], boards, split="val")["average_precision_rate"] == pytest.approx(best)
@@ -50,7 +96,7 @@ def test_nothing_stored_names_a_local_path(run):
         assert file.is_dir() or str(out.parent).encode() not in file.read_bytes(), file
 
 
-def test_an_interrupted_run_resumes_to_the_same_weights(boards, tmp_path, monkeypatch, capsys):
+def test_an_interrupted_run_resumes_to_the_same_weights(boards, tmp_path, monkeypatch, caplog):
     def weights(name, seed=1):
         pcb_baseline.train(boards, tmp_path / name, epochs=4, seed=seed, **QUICK)
         return (tmp_path / name / "model.safetensors").read_bytes()
@@ -64,8 +110,9 @@ def test_an_interrupted_run_resumes_to_the_same_weights(boards, tmp_path, monkey
         weights("stopped")
     assert not (tmp_path / "stopped").exists()
     max(tmp_path.glob(".stopped.checkpoints/*/*/trainer_state.json"), key=os.path.getmtime).write_text("{")
-    resumed = weights("stopped")
-    assert "Resuming" in capsys.readouterr().err
+    with caplog.at_level("INFO", "pcb_baseline"):
+        resumed = weights("stopped")
+    assert "Resuming" in caplog.text
     assert resumed == weights("whole") != weights("other-seed", seed=2)
 
 
@@ -76,6 +123,7 @@ def test_unseen_boards_pools_its_folds(boards, tmp_path):
     assert sorted(board for fold in folds for board in {line["board"] for line in fold}) == sorted(pooled["boards"])
     scored = pcb_baseline.score(tmp_path / "out/predictions.csv", source=boards, config="unseen-boards")
     assert (scored["data"], scored["interval"]) == (pooled["data"], pooled["interval"])
+    assert pooled["overlap"] == {"known": True, "photos_left_out": 0, "designs_trained_on": [], "designs_unseen": True}
 
 
 def test_two_processes_train_and_score_as_one(boards, tmp_path):
@@ -106,6 +154,7 @@ def test_two_processes_train_and_score_as_one(boards, tmp_path):
         ({"seed": -1}, "seed"),
         ({"config": "boards"}, "whole photos"),
         ({"config": "papr"}, "no config"),
+        ({"device": "gpu"}, "choose one of auto, cpu"),
         ({"model": "no/such-model"}, "not a local model"),
         ({"model": "default"}, "--model scratch"),  # the tests are offline
     ],

@@ -24,16 +24,26 @@ def card_of(folder, *, label="spur", base_model="scratch", command="pcb-defects 
     predictions = [{"photo": "p", "board": None, "label": label, "prediction": label}]
     results = summarize(predictions, [label, "short"], data | {"crops": 1, "photos": 1})
     training = {"base_model": base_model, "seed": 0, "epochs": 1, "parameters": 1}
+    (folder / "config.json").write_text("{}")
     write_model_card(folder, results | {"training": training, "command": command})
     return ModelCard.load(folder / "README.md")
 
 
-def test_a_trained_model_has_its_results_in_both_forms(trained):
+def test_eval_results_are_written_only_for_a_dataset_on_the_hub(trained, built, tmp_path, monkeypatch):
+    assert not (trained / "model" / EVAL_RESULTS).exists()
+    monkeypatch.setattr("huggingface_hub.snapshot_download", lambda *_, **__: str(built))
+    results = pcb_baseline.train("tester/pcb.v2", tmp_path / "out", model="scratch", epochs=1, inspector=False)
+    (entry,) = parse_eval_result_entries(yaml.safe_load((tmp_path / "out" / EVAL_RESULTS).read_text()))
+    card = ModelCard.load(tmp_path / "out/README.md")
+    assert entry.value == results["average_precision_rate"]
+    assert [entry.dataset_id] == [card.data.eval_results[0].dataset_type] == card.data.datasets == ["tester/pcb.v2"]
+
+
+def test_a_trained_model_has_its_results_in_its_card(trained):
     results = json.loads((trained / "results.json").read_text())
     card = ModelCard.load(trained / "model" / "README.md")
     indexed = card.data.eval_results[0]
-    (entry,) = parse_eval_result_entries(yaml.safe_load((trained / "model" / EVAL_RESULTS).read_text()))
-    assert indexed.metric_value == entry.value == results["average_precision_rate"]
+    assert indexed.metric_value == results["average_precision_rate"]
     assert (indexed.dataset_config, indexed.dataset_args["digest"]) == ("paper", results["data"]["digest"])
     for label, rate in zip(results["labels"], results["classification_precision_rate"], strict=True):
         assert re.search(rf"\| {label} \| \d+ \| {rate:.2f} \|", card.text)

@@ -1,12 +1,15 @@
 """Uploads to a mock Hub on loopback."""
 
+import html
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 
 import pytest
+from huggingface_hub import ModelCard, SpaceCard
 from support.hub import Repo
 
 import pcb_baseline
@@ -71,6 +74,58 @@ def test_what_is_published_comes_back_by_id(hub, built, trained, tmp_path):
     assert got["ours"]["data"] == expected["data"]
     assert got["streamed"] == expected["data"]["crops"]
     assert pcb_baseline.score(trained / "predictions.csv", source=built)["interval"] == expected["interval"]
+
+
+def test_the_metric_is_a_static_space_whose_page_shows_how_to_load_it(hub):
+    hub.faults = {"/commit/": 413}  # leaves the Hub's own first page behind
+    with pytest.raises(OSError, match="413"):
+        publish(pcb_precision.PATH, "pcb_precision")
+    hub.faults = {}
+    publish(pcb_precision.PATH, "pcb_precision")
+    repo = hub.repos["space", "tester/pcb_precision"]
+    settings = SpaceCard(repo.files["README.md"].decode()).data
+    assert (repo.sdk, settings.sdk, settings.app_file, settings.sdk_version) == ("static", "static", "index.html", None)
+    snippet = html.unescape(re.search(r"<code[^>]*>(.*?)</code>", repo.files["index.html"].decode(), re.DOTALL)[1])
+    names = {}
+    exec(snippet.replace('"tester/pcb_precision"', repr(pcb_precision.PATH)), names)
+    assert names["scores"]["average_precision_rate"] == 75
+
+
+def test_a_static_space_that_its_owner_edited_is_left_alone(hub):
+    hub.repos["space", "tester/pcb_precision"] = Repo(True, {"index.html": b"theirs"}, "static", commits=2)
+    with pytest.raises(ValueError, match="did not upload"):
+        publish(pcb_precision.PATH, "tester/pcb_precision")
+
+
+def test_gradio_needs_a_paid_plan_and_stays_until_static_is_asked_for(hub):
+    with pytest.raises(OSError, match=r"402.*--static"):
+        publish(pcb_precision.PATH, "tester/pcb_precision", gradio=True)
+    hub.is_paid = True
+    for gradio, sdk in ((True, "gradio"), (None, "gradio"), (False, "static"), (True, "gradio")):
+        publish(pcb_precision.PATH, "tester/pcb_precision", gradio=gradio)
+        files = hub.repos["space", "tester/pcb_precision"].files
+        settings = SpaceCard(files["README.md"].decode()).data
+        assert settings.sdk == sdk and settings.app_file in files
+        assert ("index.html" in files) == (sdk == "static")
+
+
+def test_a_model_without_a_card_gets_one_that_claims_no_score(hub, model):
+    for name in ("README.md", "training.json"):
+        (model / name).unlink()
+    (model / "config.json").write_text(json.dumps({"id2label": {"0": "short", "1": "<b>spur"}}))
+    publish(model, "model")
+    card = ModelCard(hub.repos["model", "tester/model"].files["README.md"].decode())
+    assert (card.data.pipeline_tag, card.data.eval_results) == ("image-classification", None)
+    assert "short, &#60;b&#62;spur" in card.text and 'model="tester/model"' in card.text
+    assert not (model / "README.md").exists()
+
+
+@pytest.mark.parametrize(("dataset", "is_sent"), [("boards", False), ("tester/boards", True)])
+def test_eval_results_go_up_only_if_they_name_a_hub_dataset(model, dataset, is_sent):
+    (model / ".eval_results").mkdir()
+    (model / ".eval_results/a.yaml").write_text(json.dumps([{"dataset": {"id": dataset}, "value": 1}]))
+    files = publish(model, "tester/model", dry_run=True)["files"]
+    assert (".eval_results/a.yaml" in [file["path"] for file in files]) == is_sent
 
 
 def test_checkpoints_and_strangers_stay_at_home(hub, model):

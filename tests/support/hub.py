@@ -24,6 +24,8 @@ def _sha1(data):
 class Repo:
     private: bool
     files: dict = field(default_factory=lambda: {".gitattributes": b""})
+    sdk: str | None = None
+    commits: int = 1
 
     @property
     def sha(self):
@@ -45,6 +47,7 @@ class Hub(ThreadingHTTPServer):
         self.repos = {}  # by (type, id)
         self.large_files = {}
         self.requests = []
+        self.is_paid = False
         self.faults = {}  # a piece of a path -> the status to answer with, or "drop"
 
 
@@ -113,12 +116,23 @@ class _Handler(BaseHTTPRequestHandler):
             return self.refuse(403, "You don't have the rights to create a repo under this namespace")
         if key in self.server.repos:
             return self.refuse(409, "You already created this repo")
-        self.server.repos[key] = Repo(request.get("private") or request.get("visibility") == "private")
+        if request.get("sdk") == "gradio" and not self.server.is_paid:
+            return self.refuse(402, "Payment required")
+        private = request.get("private") or request.get("visibility") == "private"
+        repo = self.server.repos[key] = Repo(private, sdk=request.get("sdk"))
+        if repo.sdk == "static":
+            repo.files |= dict.fromkeys(("README.md", "index.html", "style.css"), b"Welcome")
         return self.reply({"url": f"{self.server.url}/{'' if key[0] == 'model' else key[0] + 's/'}{key[1]}"})
 
     def revision(self, repo, repo_id, _):
         siblings = [{"rfilename": name} for name in repo.files]
-        self.reply({"id": repo_id, "sha": repo.sha, "private": repo.private, "siblings": siblings})
+        self.reply({"id": repo_id, "sha": repo.sha, "private": repo.private, "siblings": siblings, "sdk": repo.sdk})
+
+    def commits(self, repo, *_):
+        self.reply(
+            [{"id": repo.sha, "authors": [], "date": "2026-01-01T00:00:00.000Z", "title": "", "message": ""}]
+            * repo.commits
+        )
 
     def tree(self, repo, _, folder):
         if folder and folder not in repo.paths():
@@ -136,6 +150,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.reply({"files": [{"path": name, "uploadMode": modes[name], "shouldIgnore": False} for name in names]})
 
     def commit(self, repo, repo_id, _):
+        repo.commits += 1
         for line in map(json.loads, self.body.splitlines()):
             change = line["value"]
             if line["key"] == "file":

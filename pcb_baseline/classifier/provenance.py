@@ -1,0 +1,54 @@
+"""What a model learned from: the record that training writes, and the classes and designs that it tells of."""
+
+from collections.abc import Collection, Sequence
+from typing import NotRequired, TypedDict
+
+from pcb_baseline.classifier.settings import PRETRAINED_REPO, SCRATCH_MODEL
+from pcb_baseline.results.classified import DataSplit, Training
+from pcb_boards.crop_sets import CropRow, plan_crops, rows_digest
+from pcb_boards.records import Source, digest_of
+from pcb_boards.splits import why_unavailable
+
+
+class Record(TypedDict):
+    """training.json. Photos and designs are hashed, since a model may be published while its boards stay secret."""
+
+    format_version: int
+    training: Training
+    data: DataSplit
+    photo_marks: dict[str, int | None]
+    design_marks: NotRequired[list[str]]  # the first release stored none of these three
+    classes: NotRequired[list[str]]  # those with training crops
+    inherited: NotRequired[bool]  # whether the base model had a record of its own
+
+
+def design_marks(rows: Sequence[CropRow], base: Record | None) -> list[str]:
+    own = map(_mark, {row.board for row in rows if row.board})
+    return sorted({*own, *(base.get("design_marks", ()) if base else ())})
+
+
+def designs_trained_on(record: Record, rows: Sequence[CropRow], photos_trained_on: Collection[str]) -> set[str]:
+    """The designs among `rows` that the model knows by one of their photos, or by their name."""
+    known = {row.board for row in rows if row.board and row.photo in photos_trained_on}
+    marks = set(record.get("design_marks", ()))
+    return known | {design for design in {row.board for row in rows} if design and _mark(design) in marks}
+
+
+def learned_only_from(record: Record, source: Source) -> bool:
+    """Whether all its training photos are the source's. If not, it may have met a design under another name."""
+    data = record["data"]
+    if record.get("inherited", record["training"]["base_model"] not in (SCRATCH_MODEL, PRETRAINED_REPO)):
+        return False
+    if why_unavailable(source, data["config"]):
+        return False
+    return rows_digest(plan_crops(source, data["config"], data["split_seed"]).get("train", ())) == data["digest"]
+
+
+def missing_classes(source: Source, model_classes: Collection[str], record: Record | None) -> list[str]:
+    """The source's classes that the model has no output for, or was shown no crop of."""
+    shown = record.get("classes", model_classes) if record else model_classes
+    return [name for name in source.classes if name not in model_classes or name not in shown]
+
+
+def _mark(design: str) -> str:
+    return digest_of(f"design/{design}".encode(errors="replace"))[:16]

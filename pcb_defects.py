@@ -9,10 +9,10 @@ from typing import Any
 import datasets
 from datasets.exceptions import DatasetGenerationError
 
+from pcb_boards.building import build
 from pcb_boards.catalog import ENTRIES
 from pcb_boards.crop_sets import check_box_scale, check_photos
 from pcb_boards.parquet.columns import Task, features, make_tables, plan_tasks
-from pcb_boards.parquet.writer import build
 from pcb_boards.records import Source, SourceOptions
 from pcb_boards.sources import open_source
 from pcb_boards.splits import CONFIGS, check_config

@@ -38,9 +38,9 @@ def load(source: Path, out: Path) -> Callable[[], object]:
 
 
 def build(source: Path, out: Path) -> Callable[[], object]:
-    from pcb_boards.parquet import writer
+    from pcb_boards import building
 
-    return lambda: writer.build(source, out, offsets=True)  # as for HRIPCB, whatever the files are called
+    return lambda: building.build(source, out, offsets=True)  # as for HRIPCB, whatever the files are called
 
 
 if __name__ == "__main__":

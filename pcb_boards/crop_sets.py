@@ -9,19 +9,11 @@ from itertools import groupby
 
 import numpy as np
 
+from pcb_boards.catalog import ENTRIES
 from pcb_boards.crops import CROP_SIZE, crop, pixel_box, scale_box
 from pcb_boards.images import read_image
 from pcb_boards.records import Box, Sample, Source
-from pcb_boards.splits import (
-    ALL_FOLDS,
-    HRIPCB_DEFECTS,
-    HRIPCB_PHOTOS,
-    PAPER_SIZES,
-    draw,
-    fold_configs,
-    seed_in_use,
-    split_samples,
-)
+from pcb_boards.splits import ALL_FOLDS, draw, fold_configs, seed_in_use, split_samples
 from pcb_boards.workers import map_photos
 
 _SHIFTS = (*range(-10, -4), *range(5, 11))
@@ -54,7 +46,7 @@ def plan_crops(source: Source, config: str = "paper", split_seed: int = 0) -> di
     """Each split's rows, with no pixel read. A split without defects is left out."""
     split_seed = seed_in_use(source, split_seed)
     files_of_photo = Counter(sample.photo for sample in source.samples)
-    has_paper_sizes = config == "paper" and _is_complete_hripcb(source)
+    published_sizes = _published_sizes(source) if config == "paper" else None
     plan = {}
     for split, samples in split_samples(source, config, split_seed).items():
         exact = [
@@ -65,7 +57,7 @@ def plan_crops(source: Source, config: str = "paper", split_seed: int = 0) -> di
         ]
         if not exact:
             continue
-        size = PAPER_SIZES[split] if has_paper_sizes else 2 * len(exact)
+        size = published_sizes[split] if published_sizes else 2 * len(exact)
         plan[split] = _with_moved_crops(exact, size, split_seed) if source.offsets else exact
     return plan
 
@@ -131,10 +123,12 @@ def by_sample(rows: Iterable[CropRow]) -> Iterator[list[CropRow]]:
     return (list(run) for _, run in groupby(rows, key=lambda row: row.sample.name))
 
 
-def _is_complete_hripcb(source: Source) -> bool:
+def _published_sizes(source: Source) -> dict[str, int] | None:
+    """They hold only for the whole of a named dataset, split by us."""
+    entry = ENTRIES[source.kind]
     counts = len(source.samples), sum(len(sample.shapes) for sample in source.samples)
-    has_own_splits = any(sample.split for sample in source.samples)
-    return source.kind == "hripcb" and counts == (HRIPCB_PHOTOS, HRIPCB_DEFECTS) and not has_own_splits
+    is_whole = entry.release and counts == (entry.release.photos, entry.release.boxes)
+    return entry.split_sizes if is_whole and not any(sample.split for sample in source.samples) else None
 
 
 def _with_moved_crops(exact: list[CropRow], size: int, seed: int) -> list[CropRow]:

@@ -23,6 +23,10 @@ def is_image(path: str) -> bool:
     return path.lower().endswith(IMAGE_SUFFIXES)
 
 
+def is_archive(path: str) -> bool:
+    return path.lower().endswith((".zip", ".tar", ".gz", ".tgz", ".bz2", ".xz", ".zst", ".7z", ".rar"))
+
+
 def posix(written: str) -> str:
     """A path as an annotation gives it, perhaps from Windows, in the spelling of `list_files`."""
     return unicodedata.normalize("NFC", written.strip().replace("\\", "/"))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypedDict
+from typing import TYPE_CHECKING, TypedDict
 
 import xxhash
 
@@ -80,7 +80,7 @@ class LeftOut:
 @dataclass(frozen=True)
 class Source:
     name: str  # safe to publish: no local path
-    kind: Literal["hripcb", "deeppcb", "synthetic", "own"]
+    kind: str  # its key in the catalog
     samples: tuple[Sample, ...]  # sorted by name
     classes: tuple[str, ...]  # canonical names, the benchmark's first
     left_out: tuple[LeftOut, ...] = ()

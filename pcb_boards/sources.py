@@ -3,8 +3,10 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+from pcb_boards.catalog import ENTRIES, Entry
 from pcb_boards.images import find_images
 from pcb_boards.parquet.reader import fetch_dataset, is_built, open_built
 from pcb_boards.records import Source, SourceOptions
@@ -12,12 +14,12 @@ from pcb_boards.storage.cache import remembered
 from pcb_boards.storage.files import StoredFile, list_files
 
 _NO_OPTIONS = SourceOptions()
-_DOWNLOADED = ("hripcb", "deeppcb")
+_NAMES = ", ".join(kind for kind, entry in ENTRIES.items() if entry.release or entry.generated)
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*(?<!\.zip)")
 
 
 def open_source(source: str | Path | Source, options: SourceOptions = _NO_OPTIONS) -> Source:
-    """Open a folder or zip in any format, a built folder, a Hub dataset, `hripcb`, `deeppcb` or `synthetic`."""
+    """Open a folder or zip in any format, a built folder, a Hub dataset, or a dataset of the catalog by its name."""
     if isinstance(source, Source):
         return _adjusted(source, options)
     if source == "synthetic":
@@ -31,16 +33,26 @@ def open_source(source: str | Path | Source, options: SourceOptions = _NO_OPTION
 def _locate(source: str | Path) -> Path:
     path, text = Path(source).expanduser(), str(source)
     if not text.strip():
-        raise ValueError("the source is empty; name a folder or zip, hripcb, deeppcb or synthetic")
+        raise ValueError(f"the source is empty; name a folder or zip, or one of {_NAMES}")
     if path.exists():
         return path.parent if path.is_file() and path.suffix.lower() in (".yaml", ".yml") else path
-    if text.lower() in _DOWNLOADED:
-        from pcb_boards.storage.download import RELEASES, download
+    if (entry := ENTRIES.get(text.lower())) and entry.release:
+        from pcb_boards.storage.download import download
 
-        return download(RELEASES[text.lower()])
+        return download(entry, partial(_check_download, entry))
     if isinstance(source, str) and _HUB_ID.fullmatch(source) and not path.parent.exists():
         return fetch_dataset(source)
-    raise FileNotFoundError(f"{source}: no such folder or zip, and not a Hub id, hripcb, deeppcb or synthetic")
+    raise FileNotFoundError(f"{source}: no such folder or zip, and not a Hub id or one of {_NAMES}")
+
+
+def _check_download(entry: Entry, folder: Path) -> None:
+    from pcb_boards.importing.samples import read_source
+
+    assert entry.release
+    source, wanted = read_source(list_files(folder), (), _NO_OPTIONS), (entry.release.photos, entry.release.boxes)
+    photos, boxes = len(source.samples), sum(len(sample.shapes) for sample in source.samples)
+    if (source.kind, photos, boxes) != (entry.kind, *wanted):
+        raise ValueError(f"it has {photos:,} photos and {boxes:,} boxes, not {wanted[0]:,} and {wanted[1]:,}")
 
 
 def _open_files(path: Path, options: SourceOptions) -> Source:

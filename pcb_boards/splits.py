@@ -8,14 +8,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from itertools import product
 
+from pcb_boards.catalog import SPLIT_SHARES
 from pcb_boards.records import SPLITS, Sample, Source
 
 FOLDS = 5
 FOLD_CONFIGS = tuple(f"unseen-boards-{fold}" for fold in range(FOLDS))
 ALL_FOLDS = "unseen-boards"
 CONFIGS = ("paper", *FOLD_CONFIGS, "boards")
-HRIPCB_PHOTOS, HRIPCB_DEFECTS = 693, 2953
-PAPER_SIZES = {"train": 3597, "val": 1161, "test": 1148}
 _LEAST_VAL_SHARE = 0.08  # of the defects: a fold's val takes designs until it has this many
 _HOW_TO_GIVE_DESIGNS = (
     "give --board-pattern (board_pattern= in Python), a regular expression whose group finds the design in a file's "
@@ -109,7 +108,7 @@ def _split_by_photo(photos: _Photos, seed: int) -> dict[str, str]:
     missing = [split for split in ("test", "val") if split not in split_of.values()]
     pool = _Pool({photo: labels[photo] for photo in photos if split_of[photo] == "train"}, seed)
     for split in missing:
-        split_of |= dict.fromkeys(pool.take(PAPER_SIZES[split] / sum(PAPER_SIZES.values())), split)
+        split_of |= dict.fromkeys(pool.take(SPLIT_SHARES[split]), split)
     if len(missing) == 2 and {split_of[photo] for photo in photos if labels[photo]} != set(SPLITS):
         return dict.fromkeys(photos, "test")  # too small to train on, but a model can still be evaluated on it
     return split_of

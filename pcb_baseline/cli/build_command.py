@@ -1,12 +1,17 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, TypeVar, Unpack
 
 import typer
 
 from pcb_baseline.cli import options, printing
+from pcb_boards.records import SourceArguments
 
+if TYPE_CHECKING:
+    from pcb_boards.parquet.build_summary import BuildSummary, LeftOutFile
+
+Value = TypeVar("Value")
 _NAMES_SHOWN = 20
 
 
@@ -16,17 +21,19 @@ def build(
     out: Annotated[Path, typer.Option(help="The folder to write.")],
     split_seed: options.SplitSeed = 0,
     as_json: options.Json = False,
-    **source_options: Any,
+    **source_options: Unpack[SourceArguments],
 ) -> None:
     """Write a source as Parquet with a card, which plain datasets.load_dataset opens."""
-    arguments = dict(locals())
-    from pcb_boards.parquet import writer
+    from pcb_boards import building
 
-    printing.run(writer.build, arguments, show_summary)
+    printing.print_result(lambda: building.build(source, out, split_seed=split_seed, **source_options), as_json, _show)
 
 
-def show_summary(summary: dict[str, Any]) -> None:
-    counts = ", ".join(f"{key}: {summary[key]:,}" for key in ("files", "photos", "boxes", "designs", "templates"))
+def _show(summary: "BuildSummary") -> None:
+    counts = (
+        f"files: {summary['files']:,}, photos: {summary['photos']:,}, good boards: {summary['good_boards']:,}, "
+        f"boxes: {summary['boxes']:,}, designs: {summary['designs']:,}, templates: {summary['templates']:,}"
+    )
     print(f"Built {summary['name']} in {summary['out']} ({counts})\n")
     splits, crops = summary["configs"]["boards"], summary["configs"].get("paper", {})
     printing.print_table(
@@ -34,7 +41,7 @@ def show_summary(summary: dict[str, Any]) -> None:
         [
             *([name, *(split["boxes"][name] for split in splits.values())] for name in summary["classes"]),
             ["(photos)", *(split["photos"] for split in splits.values())],
-            ["(crops)", *(crops.get(split, {}).get("rows") for split in splits)],
+            ["(crops)", *(crops[split]["rows"] if split in crops else None for split in splits)],
         ],
     )
     print(f"\nConfigs: {', '.join(summary['configs'])}")
@@ -42,7 +49,7 @@ def show_summary(summary: dict[str, Any]) -> None:
         print(f"Not built: {', '.join(configs)}\n  because {reason}")
     if missing := [split for split in ("train", "val", "test") if split not in crops]:
         print(
-            f"There are no {' or '.join(missing)} crops: the source has no such split, and too few photos to cut one."
+            f"There are no {' or '.join(missing)} crops: the source has too few defects there or to cut a split from."
         )
     for note in summary["notes"]:
         print(note)
@@ -50,7 +57,7 @@ def show_summary(summary: dict[str, Any]) -> None:
     print(f"\nOpen it with datasets.load_dataset({summary['out']!r}, {next(iter(summary['configs']))!r})")
 
 
-def _show_left_out(left_out: list[dict[str, str]]) -> None:
+def _show_left_out(left_out: list["LeftOutFile"]) -> None:
     if not left_out:
         print("Nothing was left out.")
     for reason, entries in _grouped((entry["reason"], entry) for entry in left_out):
@@ -61,7 +68,7 @@ def _show_left_out(left_out: list[dict[str, str]]) -> None:
             print(f"  and {len(entries) - _NAMES_SHOWN} more, which --json lists")
 
 
-def _grouped(pairs: Iterable[tuple[str, Any]]) -> Iterable[tuple[str, list[Any]]]:
+def _grouped(pairs: Iterable[tuple[str, Value]]) -> Iterable[tuple[str, list[Value]]]:
     groups = defaultdict(list)
     for key, value in pairs:
         groups[key].append(value)

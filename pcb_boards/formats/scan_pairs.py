@@ -1,15 +1,12 @@
 """DeepPCB: `X_test.jpg`, its template `X_temp.jpg`, and `X.txt` with lines of `x0 y0 x1 y1 class`."""
 
+from pcb_boards.catalog.deeppcb import ENTRY, FORMAT, SCAN
 from pcb_boards.formats.annotation import Annotation, Drawn, corners
 from pcb_boards.formats.parsing import located, numbers, read_lines
-from pcb_boards.paths import file_name, folders, parent, stem, without_suffix
+from pcb_boards.paths import file_name, parent, without_suffix
 from pcb_boards.storage.files import StoredFile
 
-FORMAT = "DeepPCB"
-CLASSES = dict(enumerate(("open_circuit", "short", "mouse_bite", "spur", "spurious_copper", "pin_hole"), 1))
-PHOTOS = 1500
-SCAN, TEMPLATE = "_test", "_temp"
-_DESIGN_DIGITS = 5
+_CLASSES = dict(enumerate(ENTRY.classes, 1))
 
 
 def is_label_file(name: str, image_stems: set[str]) -> bool:
@@ -27,21 +24,7 @@ def read(file: StoredFile) -> Annotation:
     for row, line in read_lines(file):
         with located(f"line {row}"):
             *box, kind = numbers(line)
-            if len(box) != 4 or kind not in CLASSES:
+            if len(box) != 4 or kind not in _CLASSES:
                 raise ValueError("expected x0 y0 x1 y1 and a class from 1 to 6")
-            shapes.append(Drawn(CLASSES[int(kind)], corners(box)))
-    return Annotation(FORMAT, file.name, target(file.name), tuple(shapes))
-
-
-def photo(scan: str) -> str:
-    return stem(scan)[: -len(SCAN)]
-
-
-def design(scan: str) -> str:
-    """A `group...` folder stands for a design, and its number starts the name of each scan in it."""
-    groups = [folder.removeprefix("group") for folder in folders(scan) if folder.startswith("group")]
-    return groups[-1] if groups else photo(scan)[:_DESIGN_DIGITS]
-
-
-def official_path(scan: str) -> str:
-    return f"PCBData/group{design(scan)}/{design(scan)}/{file_name(scan)}"
+            shapes.append(Drawn(_CLASSES[int(kind)], corners(box)))
+    return Annotation(FORMAT, file.name, target(file.name), tuple(shapes), label_order=("", *ENTRY.classes))

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 
-from pcb_boards.catalog import hripcb
+from pcb_boards.catalog import known_photo
 from pcb_boards.importing.rules import apply_rule
 from pcb_boards.importing.summary import Summary
 from pcb_boards.paths import parent
@@ -31,8 +31,8 @@ def identify_photos(samples: list[Sample], pattern: str | None, summary: Summary
 
     def ties(sample: Sample) -> Iterator[Hashable]:
         yield "bytes", sample.image.digest()
-        if known := hripcb.photo_in(sample.photo):
-            yield "hripcb", known
+        if known := known_photo(sample.photo):
+            yield "known", known
         if sample.image.name in ruled:
             yield "rule", sample.board, ruled[sample.image.name]
         # A common name alone proves nothing: `train/1.jpg` and `test/1.jpg` are two photos.
@@ -42,9 +42,7 @@ def identify_photos(samples: list[Sample], pattern: str | None, summary: Summary
     groups = [[samples[index] for index in group] for group in _connected(map(ties, samples))]
     distinct = len({sample.image.digest() for sample in samples})
     summary.count("Files identical to another, and so of the same photo", len(samples) - distinct)
-    names = [
-        min(ruled.get(s.image.name) or hripcb.photo_in(s.photo) or origin(s.photo) for s in group) for group in groups
-    ]
+    names = [min(ruled.get(s.image.name) or known_photo(s.photo) or origin(s.photo) for s in group) for group in groups]
     repeats = Counter(names)
     named = (
         replace(sample, photo=name if repeats[name] == 1 else group[0].name)

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from pcb_boards.catalog import hripcb
+from pcb_boards.catalog import known_design
 from pcb_boards.importing.copies import origin
 from pcb_boards.importing.rules import apply_rule
 from pcb_boards.paths import folder_words, folders, stem
@@ -16,7 +16,7 @@ _WORD_END = re.compile(r"(?<=[^\W_])(?![^\W_])")
 
 
 def with_designs(samples: list[Sample], pattern: str | None) -> list[Sample]:
-    """Designs by the user's rule, or by the names where all are HRIPCB's."""
+    """Designs by the user's rule, or by the names where all are a named dataset's."""
     if pattern:
         designs = apply_rule("--board-pattern", pattern, (sample.image.name for sample in samples))
         if missed := [sample.image.name for sample in samples if sample.image.name not in designs]:
@@ -24,10 +24,12 @@ def with_designs(samples: list[Sample], pattern: str | None) -> list[Sample]:
                 f"--board-pattern '{pattern}' finds no design for {len(missed)} files, such as {missed[0]}"
             )
         return [replace(sample, board=designs[sample.image.name]) for sample in samples]
-    photos = [photo for sample in samples if (photo := hripcb.photo_in(sample.photo))]
-    if len(photos) < len(samples):
-        return samples
-    return [replace(sample, board=hripcb.design(photo)) for sample, photo in zip(samples, photos, strict=True)]
+    known = [known_design(sample.photo) for sample in samples]
+    return (
+        [replace(sample, board=design) for sample, design in zip(samples, known, strict=True)]
+        if all(known)
+        else samples
+    )
 
 
 def with_templates(samples: list[Sample], templates: Sequence[ImageFile], *, required: bool) -> list[Sample]:

@@ -5,8 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from pcb_boards.catalog import hripcb
-from pcb_boards.formats import class_folders, read_annotations, scan_pairs, yolo
+from pcb_boards.catalog import ENTRIES, not_data
+from pcb_boards.catalog.deeppcb import TEMPLATE
+from pcb_boards.formats import class_folders, read_annotations, yolo
 from pcb_boards.formats.annotation import Annotation
 from pcb_boards.importing.own_splits import own_splits
 from pcb_boards.importing.pairing import Pair, Pairing
@@ -15,7 +16,7 @@ from pcb_boards.paths import folder_words, is_image, split_named, split_of, stem
 from pcb_boards.storage.files import StoredFile
 from pcb_precision import CLASSES, canonical_name
 
-_TEMPLATE_FOLDERS = {"pcb_used", "templates", "template", "golden"}
+_TEMPLATE_FOLDERS = {"templates", "template", "golden", *(entry.template_folder for entry in ENTRIES.values())}
 
 
 class Found(NamedTuple):
@@ -26,6 +27,10 @@ class Found(NamedTuple):
 
 def find_annotated(files: Sequence[StoredFile], summary: Summary) -> Found:
     files = _without_wrapper(files)
+    extras = not_data([file.name for file in files])
+    for name, reason in extras.items():
+        summary.leave_out(name, reason)
+    files = [file for file in files if file.name not in extras]
     project = yolo.Project(files)
     annotations = read_annotations(files, project)
     photos, templates = _photos_and_templates([file for file in files if is_image(file.name)], annotations, summary)
@@ -76,10 +81,8 @@ def _photos_and_templates(
     photos, templates = [], []
     for image in images:
         name, among_templates = identity(image.name)
-        is_template = among_templates or (bool(annotations) and name.endswith(scan_pairs.TEMPLATE))
-        if hripcb.is_turned_copy(image.name):
-            summary.leave_out(image.name, "a turned copy from HRIPCB's rotation folder")
-        elif is_template and (name, among_templates) not in annotated:
+        is_template = among_templates or (bool(annotations) and name.endswith(TEMPLATE))
+        if is_template and (name, among_templates) not in annotated:
             templates.append(image)
         else:
             photos.append(image)

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Literal
 
-from pcb_boards.catalog import hripcb
-from pcb_boards.formats import class_folders, scan_pairs, voc
+from pcb_boards.catalog import ENTRIES, OWN
+from pcb_boards.catalog.entry import Annotated, Entry, Identity
+from pcb_boards.formats import class_folders
 from pcb_boards.formats.annotation import Annotation
 from pcb_boards.images import BadImage, Header, read_header
 from pcb_boards.importing.copies import drop_leaks, identify_photos
@@ -16,14 +16,11 @@ from pcb_boards.importing.placing import place_shapes
 from pcb_boards.importing.summary import Summary
 from pcb_boards.paths import stem, without_suffix
 from pcb_boards.records import BadFiles, ImageFile, Sample, Source, SourceOptions
-from pcb_boards.splits import HRIPCB_PHOTOS
 from pcb_boards.storage.files import StoredFile
 from pcb_boards.workers import map_photos
-from pcb_precision import CLASSES, order_classes
+from pcb_precision import order_classes
 
-Kind = Literal["hripcb", "deeppcb", "own"]
-_BENCHMARK_CLASSES = {"hripcb": CLASSES, "deeppcb": scan_pairs.CLASSES.values(), "own": ()}
-_LARGEST_CROP = 1024  # pixels a side; HRIPCB's whole boards are far larger
+_LARGEST_CROP = 1024  # pixels a side; whole boards are far larger
 
 
 class NoSamples(ValueError):
@@ -36,8 +33,7 @@ def read_source(files: Sequence[StoredFile], given: Sequence[StoredFile], option
     named = {(template.path, template.member) for template in given}
     files = [file for file in files if (file.path, file.member) not in named]
     pairs, splits, templates = find_annotated(files, summary)
-    kind = _kind(pairs)
-    stubs = [_stub(kind, annotation, image, splits.get(image.name)) for annotation, image in pairs]
+    entry, stubs = _stubs(pairs, splits)
     stubs = with_templates(with_designs(stubs, options.board_pattern), given or templates, required=bool(given))
     used = {stub.template for stub in stubs}
     if given or templates:
@@ -54,37 +50,40 @@ def read_source(files: Sequence[StoredFile], given: Sequence[StoredFile], option
     labels = {shape.label for sample in samples for shape in sample.shapes}
     orders = {annotation.label_order for annotation, _ in pairs} - {()}
     return Source(
-        name=_public_name(kind, len(samples)),
-        kind=kind,
+        name=entry.name_for(len(samples)),
+        kind=entry.kind,
         samples=tuple(samples),
-        classes=tuple(order_classes(labels.union(_BENCHMARK_CLASSES[kind]))),
+        classes=tuple(order_classes(labels.union(entry.classes))),
         left_out=tuple(sorted({*summary.bad, *summary.left_out})),
-        offsets=kind == "hripcb" if options.offsets is None else options.offsets,
+        offsets=entry.offsets if options.offsets is None else options.offsets,
         notes=summary.notes(),
         label_order=orders.pop() if len(orders) == 1 else (),
     )
 
 
-def _kind(pairs: list[Pair]) -> Kind:
-    formats = {annotation.format for annotation, _ in pairs}
-    if formats == {scan_pairs.FORMAT} and len({stem(image.name) for _, image in pairs}) == len(pairs):
-        return "deeppcb"
-    originals = {hripcb.original(image.name, annotation.recorded) for annotation, image in pairs}
-    labels = {shape.label for annotation, _ in pairs for shape in annotation.shapes}
-    is_hripcb = formats == {voc.FORMAT} and len(originals - {None}) == len(pairs) and labels <= set(CLASSES)
-    return "hripcb" if is_hripcb else "own"
+def _stubs(pairs: list[Pair], splits: dict[str, str]) -> tuple[Entry, list[Sample]]:
+    """The dataset that the photos are, and samples with what their names tell.
+
+    A named dataset's photos get their official paths, whatever the layout.
+    """
+    known = [_identify(annotation, image) for annotation, image in pairs]
+    kinds = {entry.kind for entry, _ in known}
+    are_distinct = len({identity.photo for _, identity in known}) == len(pairs)
+    dataset = ENTRIES[kinds.pop()] if len(kinds) == 1 and are_distinct else OWN
+    stubs = [
+        Sample(image.name if dataset is OWN else path, image, photo, design, None, splits.get(image.name), (), (0, 0))
+        for (_, image), (_, (photo, design, path)) in zip(pairs, known, strict=True)
+    ]
+    return dataset, stubs
 
 
-def _stub(kind: Kind, annotation: Annotation, image: StoredFile, split: str | None) -> Sample:
-    """A sample with what its name tells. The benchmarks' photos get their official paths, whatever the layout."""
-    name, board = image.name, None
-    photo = stem(without_suffix(name) if image is annotation.embedded else name)
-    if kind == "hripcb" and (original := hripcb.original(name, annotation.recorded)):
-        name, photo = hripcb.official_path(original), original
-    elif annotation.format == scan_pairs.FORMAT:
-        photo, board = scan_pairs.photo(name), scan_pairs.design(name)
-        name = scan_pairs.official_path(name) if kind == "deeppcb" else name
-    return Sample(name, image, photo, board, None, split, (), (0, 0))
+def _identify(annotation: Annotation, image: StoredFile) -> tuple[Entry, Identity]:
+    labels = frozenset(shape.label for shape in annotation.shapes)
+    annotated = Annotated(image.name, annotation.format, annotation.recorded, labels)
+    for entry in ENTRIES.values():
+        if identity := entry.identify(annotated):
+            return entry, identity
+    return OWN, Identity(stem(without_suffix(image.name) if image is annotation.embedded else image.name), None, "")
 
 
 def _complete(stubs: list[Sample], annotations: list[Annotation], skip_bad: bool, summary: Summary) -> list[Sample]:
@@ -97,15 +96,20 @@ def _complete(stubs: list[Sample], annotations: list[Annotation], skip_bad: bool
         if stub.image not in seen:
             continue
         image, header = seen[stub.image]
-        is_whole_board = min(header.size) > _LARGEST_CROP and hripcb.original(stub.name)
-        if is_whole_board and annotation.format == class_folders.FORMAT:
-            raise NoSamples("these are HRIPCB's whole boards without their boxes; name the folder that has Annotations")
+        if annotation.format == class_folders.FORMAT and min(header.size) > _LARGEST_CROP:
+            _refuse_whole_board(stub.name)
         if (shapes := place_shapes(annotation, header, summary)) is not None:
             template = seen[stub.template][0] if stub.template in seen else None
             samples.append(replace(stub, image=image, template=template, shapes=shapes, size=header.size))
     if summary.bad and not skip_bad:  # the run stops anyway, so take the time to make its list complete
         _look_at((file for file, _ in seen.values()), summary, decode=True)
     return sorted(samples, key=lambda sample: sample.name)
+
+
+def _refuse_whole_board(name: str) -> None:
+    for entry in ENTRIES.values():
+        if entry.photo_in(name) == stem(name).lower():
+            raise NoSamples(f"these are {entry.title}'s whole boards without their boxes; name a folder that has both")
 
 
 def _look_at(
@@ -131,10 +135,3 @@ def _why_empty(summary: Summary) -> str:
         return "it holds no photos; if it is a zip of what `build` wrote, unpack it first"
     formats = "Pascal VOC, YOLO, COCO, LabelMe or DeepPCB format, or in class folders"
     return f"no usable photos in {formats} ({first.name}: {first.reason})"
-
-
-def _public_name(kind: Kind, photos: int) -> str:
-    if kind == "own":
-        return "own boards"
-    name, whole = ("HRIPCB", HRIPCB_PHOTOS) if kind == "hripcb" else ("DeepPCB", scan_pairs.PHOTOS)
-    return name if photos == whole else f"{name} ({photos:,} of {whole:,} photos)"

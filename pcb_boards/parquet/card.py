@@ -7,10 +7,9 @@ import yaml
 
 from pcb_boards.catalog import ENTRIES
 from pcb_boards.markdown import plain, table
+from pcb_boards.parquet.build_summary import BuildSummary
 from pcb_boards.parquet.columns import Feature, features
-from pcb_boards.splits import FOLD_CONFIGS, PAPER_SIZES
-
-Summary = dict[str, Any]
+from pcb_boards.splits import FOLD_CONFIGS
 
 _BODY = """\
 # PCB defects: {name}
@@ -60,7 +59,7 @@ Boxes by class, in `paper` and `boards`:
 """
 
 
-def dataset_card(summary: Summary, digest: str, sizes: dict[str, int]) -> str:
+def dataset_card(summary: BuildSummary, digest: str, sizes: dict[str, int]) -> str:
     """`digest` names the content, and `sizes` gives the bytes of each "config/split"."""
     entry = ENTRIES[summary["kind"]]
     splits = summary["configs"]["boards"]
@@ -88,7 +87,7 @@ def dataset_card(summary: Summary, digest: str, sizes: dict[str, int]) -> str:
     return f"---\n{yaml.safe_dump(_metadata(summary, digest, sizes), sort_keys=False, width=1 << 30)}---\n\n{body}"
 
 
-def _metadata(summary: Summary, digest: str, sizes: dict[str, int]) -> dict[str, Any]:
+def _metadata(summary: BuildSummary, digest: str, sizes: dict[str, int]) -> dict[str, Any]:
     configs = summary["configs"]
     entry = ENTRIES[summary["kind"]]
     return {
@@ -135,12 +134,12 @@ def _as_yaml(feature: Feature) -> dict[str, Any]:
             return {"struct": [{"name": name, **_as_yaml(part)} for name, part in feature.items()]}
 
 
-def _left_out(summary: Summary) -> str:
+def _left_out(summary: BuildSummary) -> str:
     reasons = Counter(entry["reason"] for entry in summary["left_out"])
     return f"\nLeft out of the source:\n\n{table(('reason', 'times'), reasons.items())}\n" if reasons else ""
 
 
-def _protocol(summary: Summary) -> list[str]:
+def _protocol(summary: BuildSummary) -> list[str]:
     seed = summary["split_seed"]
     sizes = {split: count["rows"] for split, count in summary["configs"].get("paper", {}).items()}
     sentences = [
@@ -151,7 +150,7 @@ def _protocol(summary: Summary) -> list[str]:
         + (" and, as a rule, one moved by 5 to 10 pixels on each axis." if summary["offsets"] else "."),
         "The score is AP_c: the mean over classes of the share of a class's crops that are predicted correctly.",
     ]
-    if summary["kind"] == "hripcb" and sizes == PAPER_SIZES:
+    if sizes == ENTRIES[summary["kind"]].split_sizes:
         sentences.append("The sizes of `paper` are the paper's. The membership is ours: the paper's was not published.")
     if FOLD_CONFIGS[0] in summary["configs"]:
         sentences.append("`unseen-boards-K` splits by design. Each design is tested in one fold; val is other designs.")

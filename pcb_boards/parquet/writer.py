@@ -1,15 +1,14 @@
-"""`build`: every config that a source allows, as Parquet with a card. It needs pyarrow, but not `datasets`."""
+"""Every config that a source allows, as Parquet with a card. It needs pyarrow, but not `datasets`."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 from pcb_boards.crop_sets import CropRow, by_sample, plan_crops, rows_digest
 from pcb_boards.crops import CROP_SIZE
 from pcb_boards.images import read_image
+from pcb_boards.parquet.build_summary import BuildSummary, SplitSummary
 from pcb_boards.parquet.card import dataset_card
 from pcb_boards.parquet.columns import (
     TEMPLATE_FEATURES,
@@ -22,34 +21,23 @@ from pcb_boards.parquet.columns import (
 )
 from pcb_boards.parquet.reader import write_index
 from pcb_boards.parquet.shards import Place, ShardWriter
-from pcb_boards.records import ImageFile, Sample, Source, SourceOptions
-from pcb_boards.sources import open_source
+from pcb_boards.records import ImageFile, Sample, Source
 from pcb_boards.splits import CONFIGS, seed_in_use, split_samples, why_unavailable
 from pcb_boards.storage.cache import cache_key
-from pcb_boards.storage.outputs import staged_folder
 from pcb_boards.workers import map_photos
 
 
-def build(source: str | Path | Source, out: str | Path, *, split_seed: int = 0, **options: Any) -> dict[str, Any]:
-    """Write a folder that plain `datasets.load_dataset` opens, and return the summary of what went in.
-
-    `options` are `templates`, `board_pattern`, `photo_pattern`, `offsets` and `skip_bad`.
-    """
-    with staged_folder(out, "dataset") as stage:
-        opened = open_source(source, SourceOptions(**options))
-        split_seed = seed_in_use(opened, split_seed)
-        digest = cache_key(opened, split_seed)
-        try:
-            with ExitStack() as writers:
-                work = _Build(opened, split_seed, stage, writers)
-                places = work.write_photos() | work.write_templates()
-            write_index(stage, opened, split_seed, digest, places)
-            summary = work.summary()
-            card = dataset_card(summary, digest, work.bytes_by_split())
-            (stage / "README.md").write_text(card, encoding="utf-8")
-        except OSError as error:
-            raise OSError(f"{out} could not be written and is left as it was: {error}") from error
-    return {"out": str(out), **summary}
+def write_dataset(source: Source, split_seed: int, folder: Path, out: str) -> BuildSummary:
+    """Fill an empty folder, which its user will know as `out`."""
+    split_seed = seed_in_use(source, split_seed)
+    digest = cache_key(source, split_seed)
+    with ExitStack() as writers:
+        work = _Build(source, split_seed, folder, writers)
+        places = work.write_photos() | work.write_templates()
+    write_index(folder, source, split_seed, digest, places)
+    summary = work.summary(out)
+    (folder / "README.md").write_text(dataset_card(summary, digest, work.bytes_by_split()), encoding="utf-8")
+    return summary
 
 
 class _Build:
@@ -58,7 +46,7 @@ class _Build:
     def __init__(self, source: Source, split_seed: int, folder: Path, closers: ExitStack) -> None:
         self._source, self._split_seed, self._folder, self._closers = source, split_seed, folder, closers
         self._skipped = {config: reason for config in CONFIGS if (reason := why_unavailable(source, config))}
-        self._counts: dict[str, dict[str, dict[str, Any]]] = defaultdict(dict)
+        self._counts: dict[str, dict[str, SplitSummary]] = defaultdict(dict)
         self._writers: dict[str, ShardWriter] = {}
         self._crops_wanted: dict[str, list[tuple[ShardWriter, list[CropRow]]]] = defaultdict(list)
         self._board_wanted: dict[str, ShardWriter] = {}
@@ -86,9 +74,10 @@ class _Build:
         images = map_photos(lambda file: (file, stored_image(file)), list(users), "Storing templates")
         return {file: writer.add({"template": file.name, "image": image}) for file, image in images}
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self, out: str) -> BuildSummary:
         source = self._source
         return {
+            "out": out,
             "name": source.name,
             "kind": source.kind,
             "split_seed": self._split_seed,
@@ -96,12 +85,13 @@ class _Build:
             "classes": list(source.classes),
             "files": len(source.samples),
             "photos": len({sample.photo for sample in source.samples}),
+            "good_boards": sum(not sample.shapes for sample in source.samples),
             "boxes": sum(len(sample.shapes) for sample in source.samples),
             "designs": len({sample.board for sample in source.samples} - {None}),
             "templates": len({sample.template for sample in source.samples} - {None}),
             "configs": dict(self._counts),
             "skipped_configs": self._skipped,
-            "left_out": [asdict(entry) for entry in source.left_out],
+            "left_out": [{"name": each.name, "reason": each.reason, "detail": each.detail} for each in source.left_out],
             "notes": list(source.notes),
         }
 
@@ -114,19 +104,20 @@ class _Build:
         runs = list(by_sample(rows))
         for run in runs:
             self._crops_wanted[run[0].sample.name].append((writer, run))
-        counts = self._count([run[0].sample for run in runs])
-        self._counts[config][split] = {"rows": len(rows), "digest": rows_digest(rows), **counts}
+        self._counts[config][split] = self._count(len(rows), [run[0].sample for run in runs])
+        self._counts[config][split]["digest"] = rows_digest(rows)
 
     def _plan_boards(self) -> None:
         columns = features("boards", self._source.classes)
         for split, samples in split_samples(self._source, "boards", self._split_seed).items():
             writer = self._writer(f"boards/{split}", columns, len(samples), _pixels(samples))
             self._board_wanted |= {sample.name: writer for sample in samples}
-            self._counts["boards"][split] = {"rows": len(samples), **self._count(samples)}
+            self._counts["boards"][split] = self._count(len(samples), samples)
 
-    def _count(self, samples: Sequence[Sample]) -> dict[str, Any]:
+    def _count(self, rows: int, samples: Sequence[Sample]) -> SplitSummary:
         boxes = Counter(shape.label for sample in samples for shape in sample.shapes)
         return {
+            "rows": rows,
             "photos": len({sample.photo for sample in samples}),
             "designs": sorted({sample.board for sample in samples if sample.board is not None}),
             "boxes": {label: boxes[label] for label in self._source.classes},

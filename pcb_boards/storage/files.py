@@ -5,12 +5,12 @@ import unicodedata
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
 from pcb_boards.limits import FREE_EXPANSION_BYTES, MAX_EXPANSION, MAX_IMAGE_BYTES, MB
+from pcb_boards.paths import is_archive
 from pcb_boards.records import ImageFile
 from pcb_boards.storage.outputs import MANIFEST
 
@@ -56,9 +56,8 @@ def list_files(path: Path) -> list[StoredFile]:
     ]
 
 
-def _walk(folder: str, prefix: str = "", ancestors: tuple[tuple[int, int], ...] = ()) -> Iterator[StoredFile]:
-    status = os.stat(folder)  # noqa: PTH116
-    identity = status.st_dev, status.st_ino
+def _walk(folder: str, prefix: str = "", ancestors: tuple[str, ...] = ()) -> Iterator[StoredFile]:
+    identity = os.path.realpath(folder)  # not the inode, which network drives report as 0
     if identity in ancestors:  # a link back up
         return
     with os.scandir(folder) as entries:
@@ -77,8 +76,7 @@ def _members(path: str) -> Iterator[StoredFile]:
     for entry in entries:
         name = entry.filename
         if not entry.flag_bits & _UTF8_NAME:
-            with suppress(UnicodeError):  # macOS writes UTF-8 names without saying so
-                name = name.encode("cp437").decode()
+            name = _unflagged_name(path, name)
         name = _portable(name).replace("\\", "/")
         parts = [part for part in name.split("/") if part not in ("", ".")]
         if ".." in parts:
@@ -93,6 +91,22 @@ def _members(path: str) -> Iterator[StoredFile]:
         yield StoredFile("/".join(parts), path, entry.filename)
 
 
+def _unflagged_name(path: str, name: str) -> str:
+    """macOS writes UTF-8 names without saying so. Windows writes its code page, which the zip does not name."""
+    try:
+        return name.encode("cp437").decode()
+    except UnicodeEncodeError:  # from an extra field that holds the true name
+        return name
+    except UnicodeDecodeError:
+        advice = "unpack it on a computer that shows them rightly and name the folder, or zip it again as UTF-8"
+        raise ValueError(f"{path}: the names in the zip are not UTF-8 ({name}); {advice}") from None
+
+
+def close_archives() -> None:
+    """Let go of the zips that are kept open. Each closes at once, or when the read that is using it ends."""
+    _open_archive.cache_clear()
+
+
 def _archive(path: str) -> zipfile.ZipFile:
     status = Path(path).stat()
     return _open_archive(path, status.st_size, status.st_ctime_ns, os.getpid())
@@ -101,6 +115,8 @@ def _archive(path: str) -> zipfile.ZipFile:
 @lru_cache(maxsize=4)
 def _open_archive(path: str, *_version_and_process: int) -> zipfile.ZipFile:
     """Opened once a process: a forked worker must not share its parent's place in the file."""
+    if is_archive(path) and not path.lower().endswith(".zip"):
+        raise ValueError(f"{path}: only a zip is read in place; unpack this archive and name its folder")
     try:
         return zipfile.ZipFile(path)
     except (zipfile.BadZipFile, UnicodeError, NotImplementedError) as error:

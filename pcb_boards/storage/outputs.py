@@ -2,8 +2,8 @@
 
 import hashlib
 import json
+import logging
 import shutil
-import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -103,7 +103,7 @@ def _locked(out: Path) -> Iterator[None]:
     try:
         lock.acquire(blocking=False)
     except Timeout:
-        print(f"Waiting for another run that is writing {out}", file=sys.stderr)
+        logging.getLogger(__name__).warning("Waiting for another run that is writing %s", out)
         lock.acquire()
     try:
         yield

@@ -6,11 +6,11 @@ from random import Random
 
 import cv2
 
+from pcb_boards.formats.voc import write_voc
 from pcb_boards.records import ImageFile, Sample, Shape, Source, digest_of
 from pcb_boards.synthetic import painting
 from pcb_boards.synthetic.defects import Defect, draw_defects
 from pcb_boards.synthetic.painting import HEIGHT, WIDTH, Design, defect_mask, photograph
-from pcb_boards.synthetic.voc import write_voc
 from pcb_precision import CLASSES
 
 __all__ = ["good_photo", "synthetic_source", "write_voc"]

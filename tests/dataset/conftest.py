@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from pcb_boards.parquet.writer import build
+from pcb_boards.building import build
 from pcb_boards.synthetic import synthetic_source, write_voc
 
 

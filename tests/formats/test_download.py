@@ -1,4 +1,7 @@
+import shutil
 import threading
+import zipfile
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -7,13 +10,16 @@ import pytest
 from huggingface_hub import constants
 from support.exports import photos, voc_set, write_zip
 
+from pcb_boards.catalog import ENTRIES, deeppcb
 from pcb_boards.sources import open_source
 from pcb_boards.storage import download
 
 DATA = {
     "hripcb": voc_set("images/01_short_01.jpg", "images/04_short_01.jpg") | photos("rotation/01_short_01.jpg"),
-    "deeppcb": photos("group1/1/11_test.jpg", "group1/1/12_test.jpg")
-    | {f"group1/1_not/{scan}.txt": "40 20 80 50 1" for scan in (11, 12)},
+    "deeppcb": photos("PCBData/group1/1/11_test.jpg", "PCBData/group1/1/12_test.jpg")
+    | {f"PCBData/group1/1_not/{scan}.txt": "40 20 80 50 1" for scan in (11, 12)}
+    | {"PCBData/test.txt": "group1/1/12.jpg group1/1_not/12.txt", "tools/examples/test.txt": "grouptest/test/11.jpg"}
+    | photos("fig/test.jpg", "fig/template.jpg", "tools/examples/grouptest/test/11_test.jpg"),
 }
 
 
@@ -48,8 +54,9 @@ def server(tmp_path, monkeypatch):
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
         monkeypatch.setattr(constants, "HF_HOME", str(tmp_path / "home"))
         monkeypatch.chdir(tmp_path)
-        for name, release in download.RELEASES.items():
-            monkeypatch.setitem(download.RELEASES, name, replace(release, photos=2, boxes=2))
+        for name in DATA:
+            release = replace(ENTRIES[name].release, photos=2, boxes=2)
+            monkeypatch.setitem(ENTRIES, name, replace(ENTRIES[name], release=release))
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
         server.shutdown()
@@ -62,14 +69,14 @@ def server(tmp_path, monkeypatch):
         ("deeppcb", "/tangsanli5201/DeepPCB/archive/08e98c4db5922613fb97176eb3d6497d48260cb1.zip", "research use"),
     ],
 )
-def test_a_name_is_downloaded_once_from_its_pinned_commit(server, capsys, name, path, terms):
+def test_a_name_is_downloaded_once_from_its_pinned_commit(server, capsys, caplog, name, path, terms):
     server.offer(DATA[name])
     with ThreadPoolExecutor() as pool:
         sources = [*pool.map(open_source, [name] * 2), open_source(name)]
     assert [(source.kind, len(source.samples)) for source in sources] == [(name, 2)] * 3
     assert server.paths == [path]
     shown = capsys.readouterr()
-    assert (shown.out, terms in shown.err, "100%" in shown.err) == ("", True, True)
+    assert (shown.out, terms in caplog.text, "100%" in shown.err) == ("", True, True)
 
 
 @pytest.mark.parametrize(
@@ -102,3 +109,24 @@ def test_offline_means_no_request(server, monkeypatch):
     with pytest.raises(ValueError, match="HF_HUB_OFFLINE"):
         open_source("hripcb")
     assert server.paths == []
+
+
+def test_the_zip_is_closed_before_it_is_deleted(server, monkeypatch):
+    closed, close, rmtree = [], zipfile.ZipFile.close, shutil.rmtree
+    monkeypatch.setattr(zipfile.ZipFile, "close", lambda archive: closed.append(archive.filename) or close(archive))
+
+    def delete(folder, **options):
+        assert all(str(file) in closed for file in folder.glob("*.zip"))
+        rmtree(folder, **options)
+
+    monkeypatch.setattr(shutil, "rmtree", delete)
+    open_source("hripcb")
+    assert any(name.endswith("download.zip") for name in closed)
+
+
+def test_the_whole_of_deeppcbs_repository(server, real_data, monkeypatch):
+    monkeypatch.setitem(ENTRIES, "deeppcb", deeppcb.ENTRY)
+    root = real_data / "deeppcb"
+    server.offer({path.relative_to(root).as_posix(): path.read_bytes() for path in root.rglob("*") if path.is_file()})
+    source = open_source("deeppcb")
+    assert (source.name, Counter(s.split for s in source.samples)) == ("DeepPCB", {"train": 1000, "test": 500})

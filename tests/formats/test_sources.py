@@ -7,10 +7,13 @@ from collections import Counter
 import pytest
 from support.exports import BOX, boxes, encode, field, noise, opened, photo, photos, voc, voc_set, write, write_zip
 
+from pcb_boards.catalog import ENTRIES
+from pcb_boards.catalog.entry import Entry, Identity, Release
 from pcb_boards.importing import samples
 from pcb_boards.records import SourceOptions
 from pcb_boards.sources import open_source
 from pcb_boards.storage import cache
+from pcb_boards.storage.files import list_files
 from pcb_boards.storage.outputs import staged_folder
 from pcb_precision import CLASSES
 
@@ -197,3 +200,24 @@ def test_real_data(real_data, folder, kind, files, photos, boxes_by_split, templ
     assert (source.kind, len(source.samples), len({s.photo for s in source.samples})) == (kind, files, photos)
     assert Counter(sample.split for sample in source.samples for _ in sample.shapes) == boxes_by_split
     assert len({sample.template for sample in source.samples} - {None}) == templates
+
+
+def test_a_drive_without_inode_numbers_keeps_its_subfolders(tmp_path, monkeypatch):
+    write(tmp_path, voc_set("a/b/1.jpg", "c/2.jpg"))
+    stat = os.stat
+    monkeypatch.setattr(
+        os, "stat", lambda *given, **named: os.stat_result((*stat(*given, **named)[:1], 0, 0, *[0] * 7))
+    )
+    assert len(list_files(tmp_path)) == 4
+
+
+def test_a_further_named_dataset_is_one_entry(tmp_path, monkeypatch):
+    class Lab(Entry):
+        def identify(self, annotated):
+            return Identity(annotated.path[-6:-4], annotated.path[-6], f"lab/{annotated.path[-6:]}")
+
+    entry = Lab("lab", "Lab", "", "", release=Release("a/b", "0", 3, 3), classes=("short", "spur"), offsets=True)
+    monkeypatch.setitem(ENTRIES, "lab", entry)
+    source = opened(tmp_path, voc_set("x/a1.jpg", "y/b1.jpg"))
+    assert (source.name, source.classes, source.offsets) == ("Lab (2 of 3 photos)", ("short", "spur"), True)
+    assert field(source, "board") == {"lab/a1.jpg": "a", "lab/b1.jpg": "b"}

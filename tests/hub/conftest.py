@@ -3,7 +3,7 @@ from huggingface_hub import constants
 from support.hub import TOKEN, running_hub
 
 import pcb_baseline
-from pcb_boards.parquet.writer import build
+from pcb_boards.building import build
 from pcb_boards.synthetic import synthetic_source, write_voc
 
 

@@ -1,12 +1,14 @@
 """95 % intervals for AP_c and for the difference of two, as fractions. Tables here are photos x classes."""
 
-from math import sqrt
+from math import hypot, sqrt
 
 import numpy as np
 
 _Z = 1.959963984540054
 _TAIL = 0.025
 _RULE_OF_THREE = 0.7  # a gamma weight of this shape is below 3 in all but _TAIL of the draws
+_SMALL_CLASS = 18  # photos or examples; from here on a class shows its own variance well enough
+_IMAGINED_IN_FULL = 9  # photos; past this, their number grows as its square root, as the error of a sum does
 _ROUNDS, _DRAWS_A_ROUND = 16, 250
 
 
@@ -15,11 +17,16 @@ def closed_form_interval(right: list[int], support: list[int]) -> tuple[float, f
     classes = len(support)
     rate = sum(r / n for r, n in zip(right, support, strict=True)) / classes
     # Without the added examples, a small class with no error would seem to have no variance.
-    smoothed = [(r + 2 / classes) / (n + 4 / classes) for r, n in zip(right, support, strict=True)]
+    added = [2 / classes + _unseen_share(n) for n in support]
+    smoothed = [(r + a) / (n + 2 * a) for r, n, a in zip(right, support, added, strict=True)]
     variance = sum(p * (1 - p) / n for p, n in zip(smoothed, support, strict=True)) / classes**2
     mean = sum(smoothed) / classes
     size = mean * (1 - mean) / variance
-    return _wilson_low(rate, size), 1 - _wilson_low(1 - rate, size)
+    # Wilson's interval leans towards one half, but a small class pulls the mean whichever way it has room.
+    small = [(r / n, n) for r, n in zip(right, support, strict=True) if n < _SMALL_CLASS]
+    down = hypot(*(p - _wilson_low(p, n) for p, n in small)) / classes
+    up = hypot(*(1 - p - _wilson_low(1 - p, n) for p, n in small)) / classes
+    return min(_wilson_low(rate, size), rate - down), max(1 - _wilson_low(1 - rate, size), rate + up)
 
 
 def photo_interval(right: np.ndarray, support: np.ndarray) -> tuple[float, float]:
@@ -40,6 +47,19 @@ def _wilson_low(rate: float, size: float) -> float:
     return (rate + _Z**2 / (2 * size) - _Z * sqrt((rate * (1 - rate) + _Z**2 / (4 * size)) / size)) / (1 + _Z**2 / size)
 
 
+def _unseen_share(size: float) -> float:
+    """Resampling n units misses 2 / (n + 1) of their mean's variance: all of it for one. This is 0 unless n is small."""
+    return max(2 / (size + 1) - 2 / (_SMALL_CLASS + 1), 0)
+
+
+def _small_class_twins(support: np.ndarray, copies: np.ndarray) -> np.ndarray:
+    """The weight of each photo's imagined twin. The twins of a small class together weigh its unseen share."""
+    totals = copies @ support
+    effective_photos = totals**2 / (copies @ support**2)  # Kish's: one large photo among small ones counts as about one
+    weights = copies * (support * (np.array(list(map(_unseen_share, effective_photos))) / totals)).max(axis=1)
+    return weights / sqrt(max(weights.sum() / _IMAGINED_IN_FULL, 1))
+
+
 def _typical_photo(support: np.ndarray) -> np.ndarray:
     """The mean of the photos that hold a class, for the class where that weighs most."""
     holds = (support > 0).astype(float)
@@ -56,8 +76,8 @@ def _bootstrap(
 ) -> tuple[float, float]:
     """Resample whole photos by random weights (the Bayesian bootstrap), which never leaves a class empty.
 
-    No resampling can show a failure that the sample lacks. So each end adds one imagined photo: all of its crops score
-    `worst` at the low end, and 1 at the high end.
+    No resampling can show a failure that the sample lacks. So each end adds one imagined photo, and twins of the photos
+    of small classes: all of their crops score `worst` at the low end, and 1 at the high end.
     """
     # The weights of equal photos add up to one gamma draw. Sorting also makes the result independent of their order.
     rows = np.hstack([values, support])
@@ -65,8 +85,16 @@ def _bootstrap(
     firsts = np.flatnonzero(np.append(True, (rows[1:] != rows[:-1]).any(axis=1)))
     kinds, copies = rows[firsts].astype(float), np.diff(firsts, append=len(rows))
     random = np.random.default_rng(0)
-    sums = np.vstack([random.standard_gamma(copies, (_DRAWS_A_ROUND, len(copies))) @ kinds for _ in range(_ROUNDS)])
-    drawn_values, drawn_support = np.hsplit(sums, 2)
-    extra = random.standard_gamma(imagined_weight, (len(sums), 1)) * imagined
+
+    def drawn_sums(weights: np.ndarray, photos: np.ndarray) -> np.ndarray:
+        return np.vstack(
+            [random.standard_gamma(weights, (_DRAWS_A_ROUND, len(weights))) @ photos for _ in range(_ROUNDS)]
+        )
+
+    drawn_values, drawn_support = np.hsplit(drawn_sums(copies, kinds), 2)
+    extra = random.standard_gamma(imagined_weight, (len(drawn_values), 1)) * imagined
+    kinds_support = np.hsplit(kinds, 2)[1]
+    if (twins := _small_class_twins(kinds_support, copies)).any():
+        extra += drawn_sums(twins[twins > 0], kinds_support[twins > 0])
     low, high = (((drawn_values + score * extra) / (drawn_support + extra)).mean(axis=1) for score in (worst, 1))
     return float(np.quantile(low, _TAIL)), float(np.quantile(high, 1 - _TAIL))

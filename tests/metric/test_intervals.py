@@ -106,3 +106,54 @@ def test_paired_interval_covers(error_rates, crops_at_once):
         low, high = compare(a, b, actual, photos=photos)["interval"]
         covered.append(low <= 98 * (error_rates[1] - error_rates[0]) <= high)
     assert np.mean(covered) >= 0.92
+
+
+# Photos a class, and each class's recall.
+MIXES = [
+    ([30, 30, 30, 1, 1, 1], [0.55] * 6),
+    ([30, 30, 30, 1, 2, 2], [0.95, 0.9, 0.99, 0.4, 0.7, 0.5]),
+    ([30, 30, 30, 30, 30, 1], [0.99] * 5 + [0.8]),
+    ([30, 10, 5, 3, 2, 1], [0.7] * 6),
+    ([2] * 6, [0.4] * 6),
+    ([5] * 6, [0.7] * 6),
+]
+
+
+def struck(random, rates, actual, photos, whole_photos):
+    chance = random.random(len(actual))
+    return (chance[photos] if whole_photos else chance) >= np.take(rates, actual)
+
+
+@pytest.mark.parametrize("whole_photos", [False, True])
+@pytest.mark.parametrize(("photos_a_class", "rates"), MIXES)
+def test_photo_interval_covers_with_small_classes(photos_a_class, rates, whole_photos):
+    random = np.random.default_rng(0)
+    actual, photos = layout(photos_a_class, 4)
+    intervals = [interval(struck(random, rates, actual, photos, whole_photos), actual, photos) for _ in range(120)]
+    assert np.mean([low <= 100 * np.mean(rates) <= high for low, high in intervals]) >= 0.93
+    assert np.ptp(intervals, axis=1).mean() < 65
+
+
+@pytest.mark.parametrize(("support", "rates"), MIXES)
+def test_closed_form_covers_with_small_classes(support, rates):
+    random = np.random.default_rng(0)
+    actual, photos = layout(support, 1)
+    intervals = [interval(struck(random, rates, actual, photos, False), actual) for _ in range(1000)]
+    assert np.mean([low <= 100 * np.mean(rates) <= high for low, high in intervals]) >= 0.93
+
+
+@pytest.mark.parametrize(("photos_a_class", "rates"), MIXES)
+def test_paired_interval_covers_with_small_classes(photos_a_class, rates):
+    random = np.random.default_rng(0)
+    actual, photos = layout(photos_a_class, 4)
+    covered = []
+    for _ in range(100):
+        a, b = (np.where(struck(random, own, actual, photos, True), -1, actual) for own in (rates, [0.6] * 6))
+        low, high = compare(a, b, actual, photos=photos, labels=range(6))["interval"]
+        covered.append(low <= 100 * np.mean(rates) - 60 <= high)
+    assert np.mean(covered) >= 0.93
+
+
+def test_classes_of_hripcbs_size_get_no_more_than_the_rule_of_three():
+    actual, photos = layout([22] * 6, 8)
+    assert interval(False, actual, photos)[0] > 100 - 300 / 132

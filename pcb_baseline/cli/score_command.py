@@ -1,13 +1,17 @@
 """`pcb-defects score`, and the printing of scores for every command."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Unpack, cast
 
 import typer
 
 import pcb_baseline
 from pcb_baseline.cli import options
-from pcb_baseline.cli.printing import print_table, run
+from pcb_baseline.cli.printing import print_result, print_table
+from pcb_boards.records import SourceArguments
+
+if TYPE_CHECKING:
+    from pcb_baseline.results.classified import Comparison, Scores
 
 _COLUMNS = "Columns with unusual names"
 
@@ -25,20 +29,26 @@ def score(
     labels: Annotated[str | None, typer.Option(help="The names of class ids 0, 1, ..., with commas between.")] = None,
     label_column: Annotated[str | None, typer.Option(help="The actual class.", rich_help_panel=_COLUMNS)] = None,
     prediction_column: Annotated[
-        str | None, typer.Option(help="The predicted class.", rich_help_panel=_COLUMNS)
+        str | None, typer.Option(help="The predicted class, or 'prob_*' for a column a class.", rich_help_panel=_COLUMNS)
     ] = None,
-    id_column: Annotated[str | None, typer.Option(help="The crop's id.", rich_help_panel=_COLUMNS)] = None,
+    id_column: Annotated[str | None, typer.Option(help="The crop's id or file.", rich_help_panel=_COLUMNS)] = None,
     photo_column: Annotated[str | None, typer.Option(help="The crop's photo.", rich_help_panel=_COLUMNS)] = None,
     report: options.Report = None,
     as_json: options.Json = False,
-    **source_options: Any,
+    **source_options: Unpack[SourceArguments],
 ) -> None:
     """AP_c from anyone's table of predictions, or the difference between two."""
-    arguments = locals() | {"labels": labels.split(",") if labels else None}
-    run(pcb_baseline.score, arguments, _show_comparison if file_b else show_scores)
+    print_result(lambda: pcb_baseline.score(file, file_b, source=source, config=config, split=split, split_seed=split_seed, labels=labels.split(",") if labels else None, label_column=label_column, prediction_column=prediction_column, id_column=id_column, photo_column=photo_column, report=report, **source_options), as_json, _show)
 
 
-def show_scores(results: dict[str, Any]) -> None:
+def _show(results: "Scores | Comparison") -> None:
+    if "difference" in results:
+        _show_comparison(cast("Comparison", results))
+    else:
+        show_scores(results)
+
+
+def show_scores(results: "Scores") -> None:
     from pcb_baseline.results import wording
 
     if len(results["boards"]) > 1:
@@ -50,18 +60,18 @@ def show_scores(results: dict[str, Any]) -> None:
     _show_context(results)
 
 
-def _show_comparison(comparison: dict[str, Any]) -> None:
+def _show_comparison(comparison: "Comparison") -> None:
     from pcb_baseline.results import wording
 
     print_table(*wording.comparison_table(comparison))
     print()
-    for side in "ab":
-        print(f"{side.upper()}, {comparison[side]['file']}: {wording.headline(comparison[side])}")
+    for side, scores in (("A", comparison["a"]), ("B", comparison["b"])):
+        print(f"{side}, {scores['file']}: {wording.headline(scores)}")
     print(f"{wording.difference_line(comparison)}. {wording.verdict(comparison)}")
     _show_context(comparison["a"])
 
 
-def _show_context(results: dict[str, Any]) -> None:
+def _show_context(results: "Scores") -> None:
     from pcb_baseline.results import wording
 
     if results["data"]:

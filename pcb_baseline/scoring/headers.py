@@ -3,6 +3,9 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from pcb_baseline.scoring.class_scores import matching, score_groups
 
 USUAL_NAMES = {
     "prediction": "prediction predictions pred preds y_pred predicted predicted_label pred_label predicted_class "
@@ -11,6 +14,8 @@ USUAL_NAMES = {
     "actual_label target targets reference references",
     "crop_id": "crop_id",
     "id": "id",
+    "file": "path filepath image_path img_path filename file image_name image img image_id sample_id",
+    "answer": "probabilities probs proba y_proba y_score logits scores output outputs result results",
     "photo": "photo photo_id",
     "board": "board design",
     "confidence": "confidence conf score probability prob",
@@ -32,6 +37,12 @@ class Wanted:
     required: tuple[str, ...]  # roles: keys of USUAL_NAMES
     named: dict[str, str] = field(default_factory=dict)  # the user's own names, by role
     unread: tuple[str, ...] = ()  # roles that are of no use this time
+    classes: tuple[str, ...] = ()  # that a column may be named after
+
+    @property
+    def score_pattern(self) -> str | None:
+        """Such as `prob_*`, for a column a class."""
+        return name if "*" in (name := self.named.get("prediction", "")) else None
 
     def matches(self, header: Sequence[str]) -> dict[str, list[int]]:
         """The places of the columns that could play each role."""
@@ -44,7 +55,10 @@ class Wanted:
             usual = [place for name in names.split() for place in places.get(_plain(name), [])]
             found.setdefault(role, [place for place in usual if place not in taken])
         if "crop_id" in self.required and "crop_id" not in self.named and not found["crop_id"]:
-            found["crop_id"], found["id"] = found["id"], []
+            stand_in = "id" if found["id"] else "file"
+            found["crop_id"], found[stand_in] = found[stand_in][:1], []
+        if self.score_pattern:
+            found["prediction"] = found["answer"] = []
         return found
 
 
@@ -54,15 +68,35 @@ def likeness(row: Sequence[str], wanted: Wanted) -> tuple[int, int]:
     return (sum(map(bool, wanted.matches(row).values())) if cells > 1 else 0), cells
 
 
-def find_columns(header: Sequence[str], wanted: Wanted) -> dict[str, int]:
-    """Each role's place in the header."""
+class Places(NamedTuple):
+    """In the header."""
+
+    roles: dict[str, int]
+    scores: list[int]  # without a prediction column: those that may each hold one class's scores
+
+    def all(self) -> list[int]:
+        return sorted({*self.roles.values(), *self.scores})
+
+
+def find_columns(header: Sequence[str], wanted: Wanted) -> Places:
     matches = wanted.matches(header)
     for role, option in OPTIONS.items():
         names = [repr(header[place]) for place in matches[role]]
         if len(names) > 1 and role in (*wanted.required, *wanted.named):
             raise ValueError(f"{' and '.join(names[:5])} could each be the {role} column; choose with {option}")
-        if not names and role in (*wanted.required, *wanted.named):
-            missing = f"column {wanted.named[role]!r}" if role in wanted.named else f"{role} column"
-            present = ", ".join(repr(name[:40]) for name in header[:12]) or "no columns"
-            raise ValueError(f"it has no {missing} (it has {present}); name the {role} column with {option}")
-    return {role: places[0] for role, places in matches.items() if places and role not in wanted.unread}
+        may_be_scores = role == "prediction" and (role not in wanted.named or wanted.score_pattern)
+        if not names and role in (*wanted.required, *wanted.named) and not may_be_scores:
+            raise no_column(role, header, wanted)
+    roles = {role: places[0] for role, places in matches.items() if places and role not in wanted.unread}
+    if "prediction" in roles:
+        return Places({role: place for role, place in roles.items() if role != "answer"}, [])
+    groups = [matching(header, wanted.score_pattern)] if wanted.score_pattern else score_groups(header)
+    chosen = {name for group in groups for name in group.values()} or set(header)
+    taken = {place for places in matches.values() for place in places}
+    return Places(roles, [place for place, name in enumerate(header) if name in chosen and place not in taken])
+
+
+def no_column(role: str, header: Sequence[str], wanted: Wanted) -> ValueError:
+    missing = f"column {wanted.named[role]!r}" if role in wanted.named else f"{role} column"
+    present = ", ".join(repr(name[:40]) for name in header[:12]) or "no columns"
+    return ValueError(f"it has no {missing} (it has {present}); name the {role} column with {OPTIONS[role]}")

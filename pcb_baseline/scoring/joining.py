@@ -2,35 +2,99 @@
 
 from __future__ import annotations
 
-import sys
+import logging
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from pcb_baseline.results.table import Column, Table
+from pcb_baseline.scoring.file_ids import ids_of_paths
 from pcb_baseline.scoring.headers import Wanted
-from pcb_baseline.scoring.predictions import about, as_class, in_order_of, read_predictions, refuse_repeats
+from pcb_baseline.scoring.predictions import (
+    about,
+    as_class,
+    in_order_of,
+    read_predictions,
+    read_rows,
+    refuse_repeats,
+    with_predicted_classes,
+)
 
 if TYPE_CHECKING:
+    from pcb_baseline.results.classified import DataSplit
     from pcb_boards.crop_sets import CropRow
+    from pcb_boards.records import Source
+
+logger = logging.getLogger(__name__)
 
 
-def joined_table(path: Path, wanted: Wanted, id_names: list[str], rows: list[CropRow], data: dict[str, Any]) -> Table:
+def joined_table(path: Path, wanted: Wanted, source: Source, rows: list[CropRow], data: DataSplit, id_names: list[str]) -> Table:
+    """The file's predictions for `rows`, with the dataset's labels, photos and designs."""
     split = f"the {data['split']} split of {data['name']} (config {data['config']}, split seed {data['split_seed']})"
+    actual = [row.label for row in rows]
     with about(path):
-        table = in_order_of(read_predictions(path, wanted, id_names), "crop_id", [row.crop_id for row in rows], split)
-    if "label" in table:
-        theirs = table["label"].map(lambda text: as_class(text, id_names)).tolist()
-        if differing := sum(label != row.label for label, row in zip(theirs, rows, strict=True)):
-            print(
-                f"{path}: {differing:,} of its labels are not the dataset's, which are used instead. "
-                "If its class ids are in another order, give --labels.",
-                file=sys.stderr,
-            )
+        table = _with_crop_ids(read_rows(path, wanted), source, rows)
+        table = in_order_of(table, "crop_id", [row.crop_id for row in rows], split)
+        id_names = id_names or _order_of_ids(table, source, actual)
+        table = with_predicted_classes(table, id_names)
+    if "label" in table and (differing := _differing(table["label"], id_names, actual)):
+        logger.warning(f"{path}: {differing:,} of its labels are not the dataset's, which are used instead.")
     return table | {name: Column.of([getattr(row, name) for row in rows]) for name in ("label", "photo", "board")}
 
 
+def _with_crop_ids(table: Table, source: Source, rows: list[CropRow]) -> Table:
+    """A row may name its crop by a file: one that is called after the crop, or the picture that holds only it."""
+    ids = {row.crop_id for row in rows}
+    if ids.issuperset(table["crop_id"].values):
+        return table
+    known = [(row.crop_id, row.crop_id) for row in rows] + [(row.sample.name, row.crop_id) for row in rows]
+    # The pictures of other splits must not pass for their namesakes in this one.
+    scored = {row.sample.name for row in rows}
+    known += [(sample.name, sample.name) for sample in source.samples if sample.name not in scored]
+    for names in (table[role] for role in ("crop_id", "file") if role in table):
+        paths = [name for name in names.values if name not in ids]
+        id_of = dict(zip(paths, ids_of_paths(paths, known), strict=True))
+        named = Column([id_of.get(name, name) for name in names.values], names.codes).map(str)
+        if not ids.isdisjoint(named.values):
+            return table | {"crop_id": named}
+    return table
+
+
+def _order_of_ids(table: Table, source: Source, actual: list[str]) -> list[str]:
+    """What the file's class ids stand for. Its labels may tell; how well its predictions would score never does."""
+    ours = list(source.classes)
+    orders = [ours, *([list(source.label_order)] if source.label_order else [])]
+    if "label" in table and _ids(table["label"], ours):
+        if fitting := [order for order in orders if not _differing(table["label"], order, actual)]:
+            orders = fitting
+        elif _ids(table["prediction"], ours) and _renames(table["label"], actual):
+            pairs = sorted(set(zip(table["label"].tolist(), actual, strict=True)))
+            meant = ", ".join(f"{text} for {name}" for text, name in pairs[:12])
+            raise ValueError(f"its labels are ids in another order ({meant}); name ids 0, 1, ... with --labels")
+    if len({tuple(as_class(text, order) for text in table["prediction"].values) for order in orders}) > 1:
+        raise ValueError(
+            f"its predictions are class ids, which {source.name} has in two orders; give --labels {','.join(orders[1])} "
+            f"for the ids of its own label files, or --labels {','.join(ours)} for those of pcb_defects.load"
+        )
+    return orders[0]
+
+
+def _ids(column: Column, classes: Sequence[str]) -> bool:
+    return any(isinstance(as_class(text, ()), int) and as_class(text, classes) != text for text in column.values)
+
+
+def _differing(labels: Column, id_names: Sequence[str], actual: list[str]) -> int:
+    theirs = labels.map(lambda text: as_class(text, id_names)).tolist()
+    return sum(label != name for label, name in zip(theirs, actual, strict=True))
+
+
+def _renames(labels: Column, actual: list[str]) -> bool:
+    """Whether each of the file's labels stands for exactly one class."""
+    return len(set(zip(labels.tolist(), actual, strict=True))) == len(labels.values) == len(set(actual))
+
+
 def paired_tables(paths: list[Path], wanted: Wanted, id_names: list[str]) -> list[Table]:
-    """Each file's table. Two are matched by their ids, or row by row if they have none."""
+    """Each file's table. Two are matched by their ids or file names, or row by row if they have none."""
     tables = []
     for path in paths:
         with about(path):
@@ -38,10 +102,13 @@ def paired_tables(paths: list[Path], wanted: Wanted, id_names: list[str]) -> lis
     if len(tables) == 1:
         return tables
     a, b = tables
-    if key := next((key for key in ("crop_id", "id") if key in a and key in b), None):
+    if key := next((key for key in ("crop_id", "id", "file") if _is_key(key, a, b)), None):
         with about(paths[0]):
             refuse_repeats(a, key)
         with about(paths[1]):
+            if set(b[key].values) != set(a[key].values):
+                ids = ids_of_paths(b[key].values, ((name, name) for name in a[key].values))
+                b = b | {key: Column(ids, b[key].codes).map(str)}
             b = in_order_of(b, key, a[key].tolist(), paths[0].name)
     with about(*paths):
         if len(a["label"]) != len(b["label"]):
@@ -52,3 +119,8 @@ def paired_tables(paths: list[Path], wanted: Wanted, id_names: list[str]) -> lis
                 raise ValueError(f"they are not about the same crops: their {role}s differ{hint}")
     shared = {role: table[role] for table in (b, a) for role in ("crop_id", "photo", "board") if role in table}
     return [a | shared, b | shared]
+
+
+def _is_key(role: str, *tables: Table) -> bool:
+    """A file name that repeats is a photo's, not a crop's."""
+    return all(role in table and (role != "file" or len(table[role].values) == len(table[role])) for table in tables)

@@ -8,12 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from pcb_baseline.results.table import Column, Table, take_rows
+from pcb_baseline.scoring.class_scores import is_answer
 from pcb_baseline.scoring.headers import Wanted
 from pcb_precision import canonical_name
 from pcb_precision.tally import IGNORED_REFERENCE
 from pcb_precision.vocabulary import MAX_CLASSES
 
 _NUMBER = re.compile(r"[-+]?(0|[1-9]\d{0,15})([.,]\d*)?(e[-+]?\d{1,2})?", re.ASCII)  # "0402" is a name
+_UNNAMED_ID = re.compile(r"^label_(\d+)$", re.IGNORECASE)  # what transformers calls a class that has no name
 _NO_VALUE = {"", "-", "nan", "na", "n/a", "<na>", "null", "#n/a", "#div/0!", "#name?", "#ref!", "#value!"}
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
 
@@ -30,6 +32,21 @@ def about(*paths: Path) -> Iterator[None]:
 
 def read_predictions(path: Path, wanted: Wanted, id_names: Sequence[str]) -> Table:
     """The file's rows, with classes as canonical names or, where `id_names` does not name them, as ids."""
+    table = read_rows(path, wanted)
+    table["label"] = _classes(table, "label", id_names)
+    if IGNORED_REFERENCE in table["label"].values:
+        table = take_rows(table, np.flatnonzero(~table["label"].equals(IGNORED_REFERENCE)))
+    if "photo" in table:
+        _refuse_gaps(table, "photo", [""])
+    elif "file" in table and len(table["file"].values) < len(table["file"]) and "" not in table["file"].values:
+        table["photo"] = table["file"]  # several crops of one picture
+    if "crop_id" in table:
+        refuse_repeats(table, "crop_id")
+    return with_predicted_classes(table, id_names)
+
+
+def read_rows(path: Path, wanted: Wanted) -> Table:
+    """As text."""
     from pcb_baseline.scoring.reading import read_columns  # loads pyarrow
 
     table = read_columns(path, wanted)
@@ -39,15 +56,13 @@ def read_predictions(path: Path, wanted: Wanted, id_names: Sequence[str]) -> Tab
         table = take_rows(table, np.flatnonzero(~(is_empty | is_header)))
     if not len(table["prediction"]):
         raise ValueError("it has no rows")
-    table = {role: column for role, column in table.items() if role in wanted.required or column.values != [""]}
-    if "label" in wanted.required:
-        table["label"] = _classes(table, "label", id_names)
-        if IGNORED_REFERENCE in table["label"].values:
-            table = take_rows(table, np.flatnonzero(~table["label"].equals(IGNORED_REFERENCE)))
-        if "photo" in table:
-            _refuse_gaps(table, "photo", [""])
-    if "crop_id" in table:
-        refuse_repeats(table, "crop_id")
+    names = {*wanted.classes, *map(canonical_name, table["label"].values if "label" in table else ())}
+    if not any(map(_UNNAMED_ID.fullmatch, names)):
+        table["prediction"] = table["prediction"].map(lambda text: _UNNAMED_ID.sub(r"\1", text))
+    return {role: column for role, column in table.items() if role in wanted.required or column.values != [""]}
+
+
+def with_predicted_classes(table: Table, id_names: Sequence[str]) -> Table:
     return table | {"prediction": _classes(table, "prediction", id_names)}
 
 
@@ -80,14 +95,14 @@ def as_class(text: str, id_names: Sequence[str]) -> str | int | float:
     number = float(name.replace(",", "."))
     if not number.is_integer():
         return number
-    return id_names[int(number)] if 0 <= number < len(id_names) else int(number)
+    return (0 <= number < len(id_names) and id_names[int(number)]) or int(number)
 
 
 def _classes(table: Table, role: str, id_names: Sequence[str]) -> Column:
     texts = table[role].values
     _refuse_gaps(table, role, [text for text in texts if text.lower() in _NO_VALUE])
     for text in texts[:MAX_CLASSES]:
-        if text.startswith(("[", "{")) and text.endswith(("]", "}")) and re.search("[,:]", text):
+        if is_answer(text):
             raise ValueError(f"the {role} {text[:40]!r} is several values; give one class name or id in each row")
         if _CONTROL.search(text):
             raise ValueError(f"the {role} {text[:40]!r} has a line break or a control character in it")

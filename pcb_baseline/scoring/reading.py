@@ -21,7 +21,8 @@ import pyarrow as pa
 
 from pcb_baseline.results.spreadsheets import FORMULA
 from pcb_baseline.results.table import Column, Table
-from pcb_baseline.scoring.headers import Wanted, find_columns, likeness
+from pcb_baseline.scoring.class_scores import Numbers, as_number, best_of_answers, best_of_columns, is_answer
+from pcb_baseline.scoring.headers import Places, Wanted, find_columns, likeness, no_column
 
 MAX_FILE_BYTES = 2 << 30
 _HEADER_WITHIN_ROWS = 50
@@ -32,6 +33,7 @@ _NEUTRALISED = re.compile(f"'{FORMULA}")
 _ARROW_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), type(None): pa.null()}
 
 Clean = Callable[[str], str]
+Cells = pa.ChunkedArray | list[Any]
 
 
 def read_columns(path: Path, wanted: Wanted) -> Table:
@@ -64,6 +66,8 @@ def _read_delimited(data: bytes, wanted: Wanted) -> Table:
     places = find_columns(header, wanted)
     if data.count(b'"', start) % 2:  # Arrow would let a quote that is never closed swallow the rows after it
         _check_quotes(data[start:].decode(errors="replace"), separator)
+    if places.scores:  # a header that is repeated, where files were joined, holds no numbers
+        data = data[:start] + data[start:].replace(b"\n" + data[:start].splitlines(keepends=True)[-1], b"\n")
     ragged = []
 
     def skip_blank(row: Any) -> str:
@@ -78,7 +82,7 @@ def _read_delimited(data: bytes, wanted: Wanted) -> Table:
             pyarrow.csv.ReadOptions(column_names=names),
             pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True, invalid_row_handler=skip_blank),
             pyarrow.csv.ConvertOptions(
-                include_columns=[names[place] for place in set(places.values())],
+                include_columns=[names[place] for place in places.all()],
                 column_types=dict.fromkeys(names, pa.string()),
             ),
         )
@@ -87,7 +91,7 @@ def _read_delimited(data: bytes, wanted: Wanted) -> Table:
             raise
         row = ragged[0]
         raise ValueError(f"the row {row.text[:80]!r} has {row.actual_columns} cells, not {len(header)}") from None
-    return _columns_of(table, names, places, _clean_cell)
+    return _columns_of(lambda place: table[names[place]], header, places, wanted, _clean_cell)
 
 
 def _check_quotes(text: str, separator: str) -> None:
@@ -132,17 +136,52 @@ def _read_parquet(data: bytes, wanted: Wanted) -> Table:
     file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
     names = file.schema_arrow.names
     places = find_columns(names, wanted)
-    table = file.read([names[place] for place in set(places.values())])
-    return _columns_of(table, names, places)
+    table = file.read([names[place] for place in places.all()])
+    return _columns_of(lambda place: table[names[place]], names, places, wanted)
 
 
-def _columns_of(table: pa.Table, names: list[str], places: dict[str, int], clean: Clean = str.strip) -> Table:
+def _columns_of(
+    cells_at: Callable[[int], Cells], header: list[str], places: Places, wanted: Wanted, clean: Clean = str.strip
+) -> Table:
     with ThreadPoolExecutor() as pool:
-        columns = pool.map(lambda place: _cleaned(_from_arrow(table[names[place]]), clean), places.values())
-        return dict(zip(places, columns, strict=True))
+        columns = pool.map(lambda place: _cleaned(_as_column(cells_at(place)), clean), places.roles.values())
+        numbers = pool.map(lambda place: _as_numbers(cells_at(place), clean), places.scores)
+        table = dict(zip(places.roles, columns, strict=True))
+        scores = {header[place]: column for place, column in zip(places.scores, numbers, strict=True)}
+    if (best := _surest_classes(table, scores, wanted)) is None:
+        raise no_column("prediction", header, wanted)
+    table = best | table | {"prediction": best["prediction"]}
+    return {role: column for role, column in table.items() if role not in (*wanted.unread, "answer")}
 
 
-def _from_arrow(cells: pa.ChunkedArray) -> Column:
+def _surest_classes(table: Table, scores: Numbers, wanted: Wanted) -> Table | None:
+    answers = table.get("prediction", table.get("answer"))
+    if answers is not None and any(map(is_answer, answers.values[:_HEADER_WITHIN_ROWS])):
+        return best_of_answers(answers, wanted.classes)
+    if "prediction" in table:
+        return {"prediction": table["prediction"]}
+    return best_of_columns(scores, wanted.score_pattern, table["label"].values if "label" in table else [], wanted.classes)
+
+
+def _as_numbers(cells: Cells, clean: Clean) -> np.ndarray:
+    if not isinstance(cells, list) and len(cells) and not cells.null_count:
+        with suppress(pa.ArrowException):
+            return np.from_dlpack(cells.cast(pa.float64()).combine_chunks())
+    column = _as_column(cells)
+    return np.array([as_number(clean(text)) for text in column.values], float)[column.codes]
+
+
+def _as_column(cells: Cells) -> Column:
+    if isinstance(cells, list):
+        return _from_python(cells)
+    if pa.types.is_struct(cells.type) and cells.type.get_field_index("bytes") >= 0:  # a picture, as `datasets` stores it
+        fields = dict(zip((field.name for field in cells.type), cells.flatten(), strict=True))
+        return _as_column(fields.get("path", [None] * len(cells)))
+    if pa.types.is_binary(cells.type) or pa.types.is_large_binary(cells.type):
+        try:
+            cells = cells.cast(pa.large_string())
+        except pa.ArrowInvalid:
+            return _from_python([None] * len(cells))
     if pa.types.is_dictionary(cells.type):
         cells = cells.cast(cells.type.value_type)
     if pa.types.is_nested(cells.type) or not len(cells):
@@ -161,7 +200,8 @@ def _read_uniform_lines(data: bytes, wanted: Wanted) -> Table | None:
         schema = pa.schema({name: _ARROW_TYPES[type(value)] for name, value in first.items()})
         options = pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error")
         places = find_columns(schema.names, wanted)
-        return _columns_of(pyarrow.json.read_json(pa.BufferReader(data), parse_options=options), schema.names, places)
+        table = pyarrow.json.read_json(pa.BufferReader(data), parse_options=options)
+        return _columns_of(table.column, schema.names, places, wanted)
     except (ValueError, KeyError, AttributeError):
         return None
 
@@ -171,13 +211,17 @@ def _read_json(text: str, wanted: Wanted) -> Table:
     if isinstance(document, dict) and {"columns", "data"} <= set(document):  # pandas' orient="split"
         document = [dict(zip(document["columns"], row, strict=True)) for row in document["data"]]
     if isinstance(document, dict):
-        nested = [value for value in document.values() if value and _are_records(value)]
+        nested = [value for value in document.values() if value and _are_records(value) and not _is_ranking(value)]
         document = nested[0] if len(nested) == 1 else _records_of(document, wanted)
+    if isinstance(document, list) and document and document[0] and _are_records(document[0]):
+        raise ValueError(
+            "it is a pipeline's answers alone, which do not say what crop each is about; "
+            'save records such as {"path": ..., "label": ..., "prediction": answer}'
+        )
     if not _are_records(document):
         raise ValueError("it holds neither a list of records nor an object of columns")
     names = list(dict.fromkeys(chain.from_iterable(document)))
-    places = find_columns(names, wanted)
-    return {role: _cleaned(_from_python([row.get(names[place]) for row in document])) for role, place in places.items()}
+    return _columns_of(lambda place: [row.get(names[place]) for row in document], names, find_columns(names, wanted), wanted)
 
 
 def _parse_json(text: str) -> Any:
@@ -199,6 +243,11 @@ def _are_records(value: Any) -> bool:
     return isinstance(value, list) and set(map(type, value)) <= {dict}
 
 
+def _is_ranking(records: list[dict[str, Any]]) -> bool:
+    """A pipeline's answer for one crop."""
+    return set(records[0]) == {"label", "score"}
+
+
 def _records_of(document: dict[str, Any], wanted: Wanted) -> list[dict[str, Any]]:
     """Records from an object of columns (lists, or pandas' objects by row), or from one that is keyed by crop."""
     columns = {name: cells for name, cells in document.items() if isinstance(cells, list | dict)}
@@ -208,7 +257,7 @@ def _records_of(document: dict[str, Any], wanted: Wanted) -> list[dict[str, Any]
         return [document]
     names = list(columns)
     rows: dict[Any, dict[str, Any]] = {}
-    for name in (names[place] for place in find_columns(names, wanted).values()):
+    for name in (names[place] for place in find_columns(names, wanted).all()):
         cells = columns[name]
         for key, cell in cells.items() if isinstance(cells, dict) else enumerate(cells):
             rows.setdefault(key, {})[name] = cell
@@ -222,4 +271,4 @@ def _from_python(cells: Sequence[Any]) -> Column:
 def _as_text(cell: Any) -> str:
     if cell is None:
         return ""
-    return cell if isinstance(cell, str) else json.dumps(cell) if isinstance(cell, list | dict) else str(cell)
+    return cell if isinstance(cell, str) else json.dumps(cell, default=str) if isinstance(cell, list | dict) else str(cell)

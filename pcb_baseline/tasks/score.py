@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Unpack
 
 from pcb_baseline.results.data_split import describe_data
 from pcb_baseline.results.table import Table
@@ -15,7 +16,11 @@ from pcb_baseline.scoring.scores import summarize_table
 from pcb_precision import canonical_name, compare
 
 if TYPE_CHECKING:
+    import numpy as np
+
+    from pcb_baseline.results.classified import Comparison, Scores
     from pcb_boards.crop_sets import CropRow
+    from pcb_boards.records import SourceArguments
 
 
 def score(
@@ -32,8 +37,8 @@ def score(
     photo_column: str | None = None,
     labels: Sequence[str] | None = None,
     report: str | Path | None = None,
-    **source_options: Any,
-) -> dict[str, Any]:
+    **source_options: Unpack[SourceArguments],
+) -> Scores | Comparison:
     """Score a file of predictions, or compare two.
 
     With `source`, rows are joined to its split on `crop_id`, and the labels are the dataset's. `labels` names the
@@ -50,12 +55,13 @@ def score(
 
         check_report(report)
     named = {"label": label_column, "prediction": prediction_column, "crop_id": id_column, "photo": photo_column}
+    id_names = [canonical_name(name) for name in labels or ()]
     wanted = Wanted(
         required=("prediction", "crop_id" if source else "label"),
         named={role: name for role, name in named.items() if name},
         unread=() if report else ("confidence",),
+        classes=tuple(id_names),
     )
-    id_names = [canonical_name(name) for name in labels or ()]
 
     if source:
         from pcb_boards.crop_sets import split_rows
@@ -65,34 +71,36 @@ def score(
         opened = open_source(source, SourceOptions(**source_options))
         rows = split_rows(opened, config, split, split_seed)
         classes, data = list(opened.classes), describe_data(opened, config, split, split_seed, rows)
-        tables = [joined_table(path, wanted, id_names or classes, rows, data) for path in paths]
+        wanted = replace(wanted, classes=wanted.classes or opened.classes)
+        tables = [joined_table(path, wanted, opened, rows, data, id_names) for path in paths]
     else:
-        rows, classes, data = [], id_names, None
+        rows, classes, data = [], list(filter(None, id_names)), None
         tables = paired_tables(paths, wanted, id_names)
 
     each = []
     for path, table in zip(paths, tables, strict=True):
         with about(path):
-            each.append(summarize_table(table, classes or None, data) | {"file": path.name})
+            each.append(summarize_table(table, classes or None, data))
+        each[-1]["file"] = path.name
     results = _comparison(tables, each, classes) if file_b else each[0]
     if report:
         _write_report(report, results, tables, rows)
     return results
 
 
-def _comparison(tables: list[Table], each: list[dict[str, Any]], classes: list[str]) -> dict[str, Any]:
+def _comparison(tables: list[Table], each: list[Scores], classes: list[str]) -> Comparison:
     a, b = tables
     photos = a["photo"].codes if "photo" in a else None
     paired = compare(
         a["prediction"].tolist(), b["prediction"].tolist(), a["label"].tolist(), labels=classes or None, photos=photos
     )
-    return paired | {"a": each[0], "b": each[1], "data": each[0]["data"], "format_version": 1}
+    return {**paired, "a": each[0], "b": each[1], "data": each[0]["data"], "format_version": 1}
 
 
-def _write_report(path: str | Path, results: dict[str, Any], tables: list[Table], rows: list[CropRow]) -> None:
+def _write_report(path: str | Path, results: Scores | Comparison, tables: list[Table], rows: list[CropRow]) -> None:
     from pcb_baseline.report.scores_page import write_tables_report
 
-    def cut(places: list[int]) -> Any:
+    def cut(places: list[int]) -> np.ndarray:
         from pcb_boards.crop_sets import cut_crops
 
         return cut_crops([rows[place] for place in places])

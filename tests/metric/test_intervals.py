@@ -6,7 +6,8 @@ from pcb_precision import classification_scores, compare
 
 
 def interval(wrong, actual, photos=None):
-    return classification_scores(np.where(wrong, -1, actual), actual, labels=range(6), photos=photos)["interval"]
+    predictions = np.where(wrong, (actual + 1) % 6, actual)
+    return classification_scores(predictions, actual, labels=range(6), photos=photos)["interval"]
 
 
 def layout(photos_a_class, crops_a_photo):

@@ -48,7 +48,7 @@ def _wilson_low(rate: float, size: float) -> float:
 
 
 def _unseen_share(size: float) -> float:
-    """Resampling n units misses 2 / (n + 1) of their mean's variance: all of it for one. This is 0 unless n is small."""
+    """Resampling n units misses 2 / (n + 1) of their mean's variance: all of it for one. 0 unless n is small."""
     return max(2 / (size + 1) - 2 / (_SMALL_CLASS + 1), 0)
 
 

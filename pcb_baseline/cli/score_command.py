@@ -29,7 +29,8 @@ def score(
     labels: Annotated[str | None, typer.Option(help="The names of class ids 0, 1, ..., with commas between.")] = None,
     label_column: Annotated[str | None, typer.Option(help="The actual class.", rich_help_panel=_COLUMNS)] = None,
     prediction_column: Annotated[
-        str | None, typer.Option(help="The predicted class, or 'prob_*' for a column a class.", rich_help_panel=_COLUMNS)
+        str | None,
+        typer.Option(help="The predicted class, or 'prob_*' for a column a class.", rich_help_panel=_COLUMNS),
     ] = None,
     id_column: Annotated[str | None, typer.Option(help="The crop's id or file.", rich_help_panel=_COLUMNS)] = None,
     photo_column: Annotated[str | None, typer.Option(help="The crop's photo.", rich_help_panel=_COLUMNS)] = None,
@@ -38,7 +39,25 @@ def score(
     **source_options: Unpack[SourceArguments],
 ) -> None:
     """AP_c from anyone's table of predictions, or the difference between two."""
-    print_result(lambda: pcb_baseline.score(file, file_b, source=source, config=config, split=split, split_seed=split_seed, labels=labels.split(",") if labels else None, label_column=label_column, prediction_column=prediction_column, id_column=id_column, photo_column=photo_column, report=report, **source_options), as_json, _show)
+    print_result(
+        lambda: pcb_baseline.score(
+            file,
+            file_b,
+            source=source,
+            config=config,
+            split=split,
+            split_seed=split_seed,
+            labels=labels.split(",") if labels else None,
+            label_column=label_column,
+            prediction_column=prediction_column,
+            id_column=id_column,
+            photo_column=photo_column,
+            report=report,
+            **source_options,
+        ),
+        as_json,
+        _show,
+    )
 
 
 def _show(results: "Scores | Comparison") -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -55,7 +55,7 @@ def take_rows(table: Table, rows: np.ndarray) -> Table:
     return {name: column.take(rows) for name, column in table.items()}
 
 
-def table_of(predictions: Sequence[dict[str, Any]]) -> Table:
+def table_of(predictions: Sequence[Mapping[str, Any]]) -> Table:
     table = {name: Column.of([row[name] for row in predictions]) for name in (predictions[0] if predictions else ())}
     if not table:
         raise ValueError("there are no predictions to score")

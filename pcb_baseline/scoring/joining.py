@@ -28,14 +28,18 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 
-def joined_table(path: Path, wanted: Wanted, source: Source, rows: list[CropRow], data: DataSplit, id_names: list[str]) -> Table:
+def joined_table(
+    path: Path, wanted: Wanted, source: Source, rows: list[CropRow], data: DataSplit, id_names: list[str]
+) -> Table:
     """The file's predictions for `rows`, with the dataset's labels, photos and designs."""
     split = f"the {data['split']} split of {data['name']} (config {data['config']}, split seed {data['split_seed']})"
     actual = [row.label for row in rows]
     with about(path):
-        table = _with_crop_ids(read_rows(path, wanted), source, rows)
+        table = read_rows(path, wanted)
+        if by_file := not {row.crop_id for row in rows}.issuperset(table["crop_id"].values):
+            table = _with_crop_ids(table, source, rows)
         table = in_order_of(table, "crop_id", [row.crop_id for row in rows], split)
-        id_names = id_names or _order_of_ids(table, source, actual)
+        id_names = id_names or _order_of_ids(table, source, actual, by_file)
         table = with_predicted_classes(table, id_names)
     if "label" in table and (differing := _differing(table["label"], id_names, actual)):
         logger.warning(f"{path}: {differing:,} of its labels are not the dataset's, which are used instead.")
@@ -45,8 +49,6 @@ def joined_table(path: Path, wanted: Wanted, source: Source, rows: list[CropRow]
 def _with_crop_ids(table: Table, source: Source, rows: list[CropRow]) -> Table:
     """A row may name its crop by a file: one that is called after the crop, or the picture that holds only it."""
     ids = {row.crop_id for row in rows}
-    if ids.issuperset(table["crop_id"].values):
-        return table
     known = [(row.crop_id, row.crop_id) for row in rows] + [(row.sample.name, row.crop_id) for row in rows]
     # The pictures of other splits must not pass for their namesakes in this one.
     scored = {row.sample.name for row in rows}
@@ -60,27 +62,34 @@ def _with_crop_ids(table: Table, source: Source, rows: list[CropRow]) -> Table:
     return table
 
 
-def _order_of_ids(table: Table, source: Source, actual: list[str]) -> list[str]:
+def _order_of_ids(table: Table, source: Source, actual: list[str], by_file: bool) -> list[str]:
     """What the file's class ids stand for. Its labels may tell; how well its predictions would score never does."""
     ours = list(source.classes)
-    orders = [ours, *([list(source.label_order)] if source.label_order else [])]
+    orders = {"those of pcb_defects.load": ours}
+    if source.label_order:
+        orders["those of its label files"] = list(source.label_order)
+    elif by_file:
+        orders["sorted names, as ImageFolder gives"] = sorted(ours)
+    predicted = _ids(table["prediction"], ours)
     if "label" in table and _ids(table["label"], ours):
-        if fitting := [order for order in orders if not _differing(table["label"], order, actual)]:
-            orders = fitting
-        elif _ids(table["prediction"], ours) and _renames(table["label"], actual):
+        fitting = {whose: order for whose, order in orders.items() if not _differing(table["label"], order, actual)}
+        if not fitting and predicted and _renames(table["label"], actual):
             pairs = sorted(set(zip(table["label"].tolist(), actual, strict=True)))
             meant = ", ".join(f"{text} for {name}" for text, name in pairs[:12])
             raise ValueError(f"its labels are ids in another order ({meant}); name ids 0, 1, ... with --labels")
-    if len({tuple(as_class(text, order) for text in table["prediction"].values) for order in orders}) > 1:
-        raise ValueError(
-            f"its predictions are class ids, which {source.name} has in two orders; give --labels {','.join(orders[1])} "
-            f"for the ids of its own label files, or --labels {','.join(ours)} for those of pcb_defects.load"
-        )
-    return orders[0]
+        orders = fitting or orders
+    named = {whose: [as_class(text, order) for text in predicted] for whose, order in orders.items()}
+    possible = [whose for whose, names in named.items() if all(isinstance(name, str) for name in names)] or list(named)
+    if any(named[whose] != named[possible[0]] for whose in possible):
+        choices = ", or ".join(f"--labels {','.join(orders[whose])} for {whose}" for whose in possible)
+        raise ValueError(f"its predictions are class ids, which {source.name} has in two orders; give {choices}")
+    return orders[possible[0]]
 
 
-def _ids(column: Column, classes: Sequence[str]) -> bool:
-    return any(isinstance(as_class(text, ()), int) and as_class(text, classes) != text for text in column.values)
+def _ids(column: Column, classes: Sequence[str]) -> list[str]:
+    """The cells that are class ids, and not the names of classes."""
+    numbers = {text: as_class(text, ()) for text in column.values if text not in classes}
+    return [text for text, number in numbers.items() if isinstance(number, int) and number >= 0]
 
 
 def _differing(labels: Column, id_names: Sequence[str], actual: list[str]) -> int:

@@ -14,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -33,7 +33,7 @@ _NEUTRALISED = re.compile(f"'{FORMULA}")
 _ARROW_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), type(None): pa.null()}
 
 Clean = Callable[[str], str]
-Cells = pa.ChunkedArray | list[Any]
+Cells: TypeAlias = pa.ChunkedArray | list[Any]
 
 
 def read_columns(path: Path, wanted: Wanted) -> Table:
@@ -160,7 +160,9 @@ def _surest_classes(table: Table, scores: Numbers, wanted: Wanted) -> Table | No
         return best_of_answers(answers, wanted.classes)
     if "prediction" in table:
         return {"prediction": table["prediction"]}
-    return best_of_columns(scores, wanted.score_pattern, table["label"].values if "label" in table else [], wanted.classes)
+    return best_of_columns(
+        scores, wanted.score_pattern, table["label"].values if "label" in table else [], wanted.classes
+    )
 
 
 def _as_numbers(cells: Cells, clean: Clean) -> np.ndarray:
@@ -174,7 +176,9 @@ def _as_numbers(cells: Cells, clean: Clean) -> np.ndarray:
 def _as_column(cells: Cells) -> Column:
     if isinstance(cells, list):
         return _from_python(cells)
-    if pa.types.is_struct(cells.type) and cells.type.get_field_index("bytes") >= 0:  # a picture, as `datasets` stores it
+    if (
+        pa.types.is_struct(cells.type) and cells.type.get_field_index("bytes") >= 0
+    ):  # a picture, as `datasets` stores it
         fields = dict(zip((field.name for field in cells.type), cells.flatten(), strict=True))
         return _as_column(fields.get("path", [None] * len(cells)))
     if pa.types.is_binary(cells.type) or pa.types.is_large_binary(cells.type):
@@ -221,7 +225,9 @@ def _read_json(text: str, wanted: Wanted) -> Table:
     if not _are_records(document):
         raise ValueError("it holds neither a list of records nor an object of columns")
     names = list(dict.fromkeys(chain.from_iterable(document)))
-    return _columns_of(lambda place: [row.get(names[place]) for row in document], names, find_columns(names, wanted), wanted)
+    return _columns_of(
+        lambda place: [row.get(names[place]) for row in document], names, find_columns(names, wanted), wanted
+    )
 
 
 def _parse_json(text: str) -> Any:
@@ -271,4 +277,6 @@ def _from_python(cells: Sequence[Any]) -> Column:
 def _as_text(cell: Any) -> str:
     if cell is None:
         return ""
-    return cell if isinstance(cell, str) else json.dumps(cell, default=str) if isinstance(cell, list | dict) else str(cell)
+    return (
+        cell if isinstance(cell, str) else json.dumps(cell, default=str) if isinstance(cell, list | dict) else str(cell)
+    )

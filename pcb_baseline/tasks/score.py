@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
 from pcb_baseline.results.data_split import describe_data
+from pcb_baseline.results.storing import FORMAT_VERSION
 from pcb_baseline.results.table import Table
 from pcb_baseline.scoring.headers import Wanted
 from pcb_baseline.scoring.joining import joined_table, paired_tables
@@ -94,7 +95,7 @@ def _comparison(tables: list[Table], each: list[Scores], classes: list[str]) -> 
     paired = compare(
         a["prediction"].tolist(), b["prediction"].tolist(), a["label"].tolist(), labels=classes or None, photos=photos
     )
-    return {**paired, "a": each[0], "b": each[1], "data": each[0]["data"], "format_version": 1}
+    return {**paired, "a": each[0], "b": each[1], "data": each[0]["data"], "format_version": FORMAT_VERSION}
 
 
 def _write_report(path: str | Path, results: Scores | Comparison, tables: list[Table], rows: list[CropRow]) -> None:

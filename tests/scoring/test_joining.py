@@ -59,9 +59,9 @@ def test_labels_and_photos_come_from_the_dataset(source, rows, frame, saved, cha
     assert "paper" not in results
 
 
-def test_labels_that_are_not_the_datasets_are_pointed_out(source, frame, saved, capsys):
+def test_labels_that_are_not_the_datasets_are_pointed_out(source, frame, saved, caplog):
     score(saved(frame.assign(label=frame.prediction)), source=source)
-    assert f"{sum(frame.label == 'spur')} of its labels are not the dataset's" in capsys.readouterr().err
+    assert f"{sum(frame.label == 'spur')} of its labels are not the dataset's" in caplog.text
 
 
 def test_json_may_map_crop_ids_to_predictions(source, frame, tmp_path):

@@ -53,13 +53,12 @@ def _with_crop_ids(table: Table, source: Source, rows: list[CropRow]) -> Table:
     # The pictures of other splits must not pass for their namesakes in this one.
     scored = {row.sample.name for row in rows}
     known += [(sample.name, sample.name) for sample in source.samples if sample.name not in scored]
-    for names in (table[role] for role in ("crop_id", "file") if role in table):
-        paths = [name for name in names.values if name not in ids]
-        id_of = dict(zip(paths, ids_of_paths(paths, known), strict=True))
-        named = Column([id_of.get(name, name) for name in names.values], names.codes).map(str)
-        if not ids.isdisjoint(named.values):
-            return table | {"crop_id": named}
-    return table
+    names = table["crop_id"]
+    if "file" in table and all(map(str.isdecimal, names.values)):  # row numbers
+        names = table["file"]
+    paths = [name for name in names.values if name not in ids]
+    id_of = dict(zip(paths, ids_of_paths(paths, known), strict=True))
+    return table | {"crop_id": names.map(lambda name: id_of.get(name, name))}
 
 
 def _order_of_ids(table: Table, source: Source, actual: list[str], by_file: bool) -> list[str]:

@@ -12,7 +12,9 @@ NAMES = ["short", "spur", "dent"]
 ACTUAL = ["short", "short", "spur", "spur"]
 SHARES = np.array([[0.7, 0.2, 0.1], [0.1, 0.3, 0.6], [0.25, 0.5, 0.25], [0.2, 0.7, 0.1]])
 LOGITS = np.log(SHARES) + 1
-RANKINGS = [[{"label": name, "score": share} for name, share in zip(NAMES, row, strict=True)] for row in SHARES.tolist()]
+RANKINGS = [
+    [{"label": name, "score": share} for name, share in zip(NAMES, row, strict=True)] for row in SHARES.tolist()
+]
 
 
 def columns(form, scores=SHARES, names=NAMES, **others):

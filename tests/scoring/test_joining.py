@@ -137,7 +137,7 @@ def test_a_winner_is_named_only_when_the_interval_leaves_out_zero(interval, verd
     ("data", "crops", "caveat"),
     [
         ({}, 1148, None),
-        ({"config": "unseen-boards-0"}, 1148, "unseen designs"),
+        ({"config": "unseen-boards-0"}, 1148, "splits by design"),
         ({"split": "val"}, 1148, "this score is for 'val'"),
         ({}, 200, "this score is on 200"),
     ],

@@ -30,7 +30,7 @@ def measure(data: Path) -> list[Row]:
     with tempfile.TemporaryDirectory() as folder:
         model, settings = Path(folder, "model"), Settings(model=DEFAULT_MODEL)
         train, val = plan_crops(erased)["train"], load_split(erased, settings, "val")
-        train_classifier(train, val, settings, choose_device(), model, Path(folder, "checkpoints"))
+        train_classifier(train, val, settings, None, choose_device(), model, Path(folder, "checkpoints"))
         (model / "training.json").unlink()  # a design's photos are now one file, which would count as trained on
         without_defects = summarize_split(models.classified(model, erased, "test"))["average_precision_rate"]
     good = models.classified(models.trained(data, "hripcb-rebuilt"), erased, "test").predictions

@@ -3,7 +3,9 @@
 from pathlib import Path
 
 from pcb_baseline.classifier.timm_models import require_timm
-from pcb_baseline.runtime.model_folders import is_timm, model_folder
+from pcb_baseline.runtime.model_folders import config_labels, is_timm, model_folder
+
+_IMAGENET_CLASSES = 1000
 
 
 def base_folder(model: str) -> Path:
@@ -16,3 +18,8 @@ def base_folder(model: str) -> Path:
     if is_timm(folder):
         require_timm(model)
     return folder
+
+
+def is_general(folder: Path) -> bool:
+    """Whether it is a backbone or an ImageNet classifier, which we take to have seen no circuit boards."""
+    return not 0 < len(config_labels(folder)) < _IMAGENET_CLASSES

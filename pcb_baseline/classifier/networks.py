@@ -10,10 +10,9 @@ import torch
 import transformers
 from PIL import Image
 
-from pcb_baseline.classifier.base_models import base_folder
 from pcb_baseline.classifier.pretrained import copy_pretrained_filters
 from pcb_baseline.classifier.settings import DEFAULT_MODEL, Settings
-from pcb_baseline.classifier.timm_models import require_timm, store_preprocessing, timm_preprocessing
+from pcb_baseline.classifier.timm_models import require_timm, store_preprocessing, timm_arguments, timm_preprocessing
 from pcb_baseline.runtime.classifying import Classifier
 from pcb_baseline.runtime.model_folders import has_processor, is_timm
 from pcb_baseline.runtime.preprocessing import Preprocessing
@@ -37,15 +36,15 @@ def quiet_library() -> Iterator[None]:
             transformers.logging.enable_progress_bar()
 
 
-def new_network(settings: Settings, classes: Sequence[str]) -> tuple[Any, Preprocessing]:
-    """A network to train on these classes, and its preprocessing."""
+def new_network(settings: Settings, base: Path | None, classes: Sequence[str]) -> tuple[Any, Preprocessing]:
+    """A network to train on these classes, and its preprocessing. `base` is the folder of an outside model."""
     head: dict[str, Any] = {
         "id2label": dict(enumerate(classes)),
         "label2id": {name: index for index, name in enumerate(classes)},
         "problem_type": "single_label_classification",
     }
-    if settings.outside_model:
-        return _outside_network(settings.outside_model, head, settings.image_size)
+    if base:
+        return _outside_network(base, head, settings)
     shape: dict[str, Any] = {"embedding_size": _WIDTHS[0], "hidden_sizes": list(_WIDTHS), "depths": [1, 1, 1]}
     network = transformers.ResNetForImageClassification(transformers.ResNetConfig(layer_type="basic", **shape, **head))
     if settings.model == DEFAULT_MODEL:
@@ -54,8 +53,8 @@ def new_network(settings: Settings, classes: Sequence[str]) -> tuple[Any, Prepro
     return network, Preprocessing(settings.image_size or CROP_SIZE)
 
 
-def _outside_network(model: str, head: dict[str, Any], image_size: int | None) -> tuple[Any, Preprocessing]:
-    folder = base_folder(model)
+def _outside_network(folder: Path, head: dict[str, Any], settings: Settings) -> tuple[Any, Preprocessing]:
+    model, image_size = settings.model, settings.image_size
     # timm's wrapper sizes its head by num_labels alone.
     network, _ = _open_network(folder, ignore_mismatched_sizes=True, num_labels=len(head["id2label"]), **head)
     if has_processor(folder):
@@ -132,6 +131,7 @@ def _open_network(folder: Path, **changes: Any) -> tuple[Any, set[str]]:
     """The network, and the names of the weights that the folder lacks."""
     if is_timm(folder):
         require_timm(folder)
+        changes |= timm_arguments(folder)
     try:
         network, report = transformers.AutoModelForImageClassification.from_pretrained(
             folder, dtype=torch.float32, trust_remote_code=False, output_loading_info=True, **changes

@@ -1,10 +1,14 @@
 """What a model learned from: the record that training writes, and the classes and designs that it tells of."""
 
 from collections.abc import Collection, Sequence
-from typing import NotRequired, TypedDict
+from pathlib import Path
+from typing import NotRequired, TypedDict, cast
 
+from pcb_baseline.classifier.base_models import is_general
+from pcb_baseline.classifier.overlap import read_record
 from pcb_baseline.classifier.settings import PRETRAINED_REPO, SCRATCH_MODEL
 from pcb_baseline.results.classified import DataSplit, Training
+from pcb_baseline.results.storing import FORMAT_VERSION
 from pcb_boards.crop_sets import CropRow, plan_crops, rows_digest
 from pcb_boards.records import Source, digest_of
 from pcb_boards.splits import why_unavailable
@@ -17,14 +21,37 @@ class Record(TypedDict):
     training: Training
     data: DataSplit
     photo_marks: dict[str, int | None]
-    design_marks: NotRequired[list[str]]  # the first release stored none of these three
+    design_marks: NotRequired[list[str]]  # the first release stored none of the keys from here on
     classes: NotRequired[list[str]]  # those with training crops
-    inherited: NotRequired[bool]  # whether the base model had a record of its own
+    inherited: NotRequired[bool]  # whether its base model may have learned from boards
+    complete: NotRequired[bool]  # False: it may have, and which ones was not recorded
 
 
-def design_marks(rows: Sequence[CropRow], base: Record | None) -> list[str]:
-    own = map(_mark, {row.board for row in rows if row.board})
-    return sorted({*own, *(base.get("design_marks", ()) if base else ())})
+def new_record(
+    training: Training, data: DataSplit, rows: Sequence[CropRow], photo_marks: dict[str, int | None], base: Path | None
+) -> Record:
+    """Of a training on `rows`, with all that the model in `base` had learned before."""
+    earlier = record_of(base) if base else None
+    is_unrecorded = base is not None and earlier is None and not is_general(base)
+    designs = map(_mark, {row.board for row in rows if row.board})
+    return {
+        "format_version": FORMAT_VERSION,
+        "training": training,
+        "data": data,
+        "photo_marks": (earlier["photo_marks"] if earlier else {}) | photo_marks,
+        "design_marks": sorted({*designs, *(earlier.get("design_marks", ()) if earlier else ())}),
+        "classes": sorted({row.label for row in rows}),
+        "inherited": earlier is not None or is_unrecorded,
+        "complete": is_complete(earlier) if earlier else not is_unrecorded,
+    }
+
+
+def record_of(model: str | Path) -> Record | None:
+    return cast(Record | None, read_record(model))
+
+
+def is_complete(record: Record | None) -> bool:
+    return record is not None and record.get("complete", True)
 
 
 def designs_trained_on(record: Record, rows: Sequence[CropRow], photos_trained_on: Collection[str]) -> set[str]:

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 
 from pcb_baseline.classifier import provenance
 from pcb_baseline.classifier.loading import load_classifier
-from pcb_baseline.classifier.overlap import read_record, trained_on
+from pcb_baseline.classifier.overlap import trained_on
 from pcb_baseline.results.classified import Overlap, Prediction
 from pcb_baseline.results.data_split import ClassifiedSplit, CropSplit
 from pcb_baseline.runtime.classifying import BATCH_SIZE, Classifier
@@ -29,7 +28,7 @@ def cut_split(source: Source, config: str, split: str, split_seed: int) -> CropS
 
 def classify_split(model: str | Path, whole: CropSplit, box_scale: float = 1, device: str = "auto") -> ClassifiedSplit:
     local = model_folder(model) or model  # ask the Hub once
-    classifier, record = load_classifier(local, device), cast(provenance.Record | None, read_record(local))
+    classifier, record = load_classifier(local, device), provenance.record_of(local)
     names = _class_names(classifier, whole.source, model)
     seen = trained_on(local, whole.rows, whole.crops) or set()
     places = [place for place, row in enumerate(whole.rows) if row.photo not in seen]
@@ -49,7 +48,7 @@ def classify_split(model: str | Path, whole: CropSplit, box_scale: float = 1, de
         }
         for row, best, confidence in zip(rows, chances.argmax(1).tolist(), chances.max(1).tolist(), strict=True)
     ]
-    overlap: Overlap = {"known": record is not None, "photos_left_out": len(seen)}
+    overlap: Overlap = {"known": provenance.is_complete(record), "photos_left_out": len(seen)}
     if whole.config in (ALL_FOLDS, *FOLD_CONFIGS):
         met = provenance.designs_trained_on(record, whole.rows, seen) if record else set()
         overlap["designs_trained_on"] = trained = sorted(met & {row.board for row in rows})

@@ -6,12 +6,19 @@ from typing import Any
 
 from PIL import Image
 
+from pcb_baseline.runtime.model_folders import read_config
 from pcb_baseline.runtime.preprocessing import Preprocessing
 
 
 def require_timm(model: str | Path) -> None:
     if not (find_spec("timm") and find_spec("torchvision")):
         raise ValueError(f"{model} is a timm model, which needs timm and torchvision: run `pip install timm`")
+
+
+def timm_arguments(folder: Path) -> dict[str, Any]:
+    """For `from_pretrained`. timm stores the head's size among its arguments, and the wrapper would pass it twice."""
+    stored = read_config(folder).get("model_args") or {}
+    return {"model_args": {name: value for name, value in stored.items() if name != "num_classes"}}
 
 
 def timm_preprocessing(processor: Any) -> Preprocessing:

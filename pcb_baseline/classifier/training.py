@@ -4,7 +4,7 @@ import json
 import time
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import torch
 import transformers
@@ -13,12 +13,11 @@ from pcb_baseline.classifier.batches import FixedCrops, TrainingCrops
 from pcb_baseline.classifier.exporting import export_into
 from pcb_baseline.classifier.fitting import fit
 from pcb_baseline.classifier.networks import new_network, save_network
-from pcb_baseline.classifier.overlap import RECORD_NAME, photo_marks, read_record
-from pcb_baseline.classifier.provenance import Record, design_marks
+from pcb_baseline.classifier.overlap import RECORD_NAME, photo_marks
+from pcb_baseline.classifier.provenance import new_record
 from pcb_baseline.classifier.settings import DEFAULT_MODEL, PRETRAINED_REPO, SCRATCH_MODEL, Settings
 from pcb_baseline.results.classified import Training
 from pcb_baseline.results.data_split import CropSplit, describe_data
-from pcb_baseline.results.storing import FORMAT_VERSION
 from pcb_baseline.runtime.model_folders import model_name
 from pcb_baseline.torch_backend import processes
 from pcb_boards.crop_sets import CropRow
@@ -26,12 +25,18 @@ from pcb_boards.records import Source, digest_of
 
 
 def train_classifier(
-    rows: list[CropRow], val: CropSplit, settings: Settings, device: torch.device, folder: Path, checkpoints: Path
+    rows: list[CropRow],
+    val: CropSplit,
+    settings: Settings,
+    base: Path | None,
+    device: torch.device,
+    folder: Path,
+    checkpoints: Path,
 ) -> Training:
     """Train on `rows`, fill `folder` with the model, all but its card, and return a summary of the training."""
     source = val.source
     transformers.set_seed(settings.seed)
-    network, inputs = new_network(settings, source.classes)
+    network, inputs = new_network(settings, base, source.classes)
     train_crops, val_crops = TrainingCrops(rows, source.classes, inputs), FixedCrops(val, inputs)
 
     start = time.perf_counter()
@@ -48,17 +53,8 @@ def train_classifier(
     }
     if processes.is_first():
         save_network(network, inputs, folder)
-        base = cast(Record | None, read_record(settings.outside_model)) if settings.outside_model else None
-        record: Record = {
-            "format_version": FORMAT_VERSION,
-            "training": training,
-            "data": describe_data(source, settings.config, "train", settings.split_seed, rows),
-            "photo_marks": (base["photo_marks"] if base else {})
-            | photo_marks(train_crops.defects, train_crops.exact_crops()),
-            "design_marks": design_marks(rows, base),
-            "classes": sorted({row.label for row in rows}),
-            "inherited": base is not None,
-        }
+        data = describe_data(source, settings.config, "train", settings.split_seed, rows)
+        record = new_record(training, data, rows, photo_marks(train_crops.defects, train_crops.exact_crops()), base)
         (folder / RECORD_NAME).write_text(json.dumps(record))
         export_into(folder)
     return training

@@ -8,7 +8,7 @@ import yaml
 
 from pcb_baseline.results import wording
 from pcb_baseline.results.classified import DataSplit, Scores
-from pcb_baseline.runtime.model_folders import has_processor, is_timm, read_config
+from pcb_baseline.runtime.model_folders import config_labels, has_processor, is_timm
 from pcb_boards.catalog import ENTRIES
 from pcb_boards.markdown import plain, table
 
@@ -107,13 +107,11 @@ def write_model_card(model_dir: str | Path, results: Scores) -> None:
 
 def outside_model_card(folder: Path, repo_id: str) -> str:
     """For a model that was saved without a card, as by the user's own `Trainer`: what its files tell, and no more."""
-    config = read_config(folder)
-    labels = config.get("label_names") or config.get("id2label", {}).values()
     limits = ["It knows the classes, camera and lighting of its training boards only.", *_LIMITS[1:]]
     if not has_processor(folder):
         limits.append("It was saved without its image processor, so `pipeline` needs one as `image_processor=`.")
     body = _OUTSIDE_BODY.format(
-        classes=", ".join(plain(str(label)) for label in labels) or "classes that its config.json does not name",
+        classes=", ".join(map(plain, config_labels(folder))) or "classes that its config.json does not name",
         model=repo_id,
         use=_use(folder, repo_id),
         limits=_bullets(limits),
@@ -143,7 +141,7 @@ def _body(results: Scores, data: DataSplit, use: str) -> str:
     facts = {"Data": wording.data_line(data)} | ({"Training": wording.training_line(training)} if training else {})
     return _BODY.format(
         title=plain(_title(data)),
-        classes=", ".join(plain(str(label)) for label in results["labels"])
+        classes=", ".join(map(plain, results["labels"]))
         + (", and classes not scored here" if results["coverage"] else ""),
         headline=wording.headline(results),
         split=data["split"],

@@ -7,12 +7,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pcb_baseline.results.spreadsheets import write_csv
+from pcb_baseline.results.spreadsheets import check_csv, write_csv
 
 if TYPE_CHECKING:
     from pcb_baseline.results.classified import Prediction
 
 FORMAT_VERSION = 1  # of results, a model's record and its ONNX metadata. A new key does not raise it
+_PREDICTION_COLUMNS = ("crop_id", "photo", "board", "label", "prediction", "confidence")
 
 
 def as_json(results: object) -> str:
@@ -25,5 +26,10 @@ def write_results(path: Path, results: Mapping[str, object]) -> None:
     path.write_text(as_json(results) + "\n")
 
 
+def check_predictions(path: str | Path) -> None:
+    """Refuse a path that `write_predictions` would refuse, before the work that would fill it."""
+    check_csv(path, _PREDICTION_COLUMNS)
+
+
 def write_predictions(path: str | Path, predictions: Sequence[Prediction]) -> None:
-    write_csv(path, list(predictions[0]), (list(line.values()) for line in predictions))
+    write_csv(path, _PREDICTION_COLUMNS, (list(line.values()) for line in predictions))

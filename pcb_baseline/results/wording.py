@@ -78,12 +78,12 @@ def caveats(results: Scores) -> list[str]:
 
 
 def _overlap_caveats(overlap: Overlap) -> list[str]:
-    if not overlap["known"]:
-        return ["The overlap is unknown: this model has no record of the photos and designs that it trained on."]
     found = []
+    if not overlap["known"]:
+        found.append("The overlap is unknown: this model, or its base, has no record of the boards that it trained on.")
     if designs := overlap.get("designs_trained_on"):
         found.append(f"The model trained on these designs: {_some(designs)}. So this is no test of new designs.")
-    elif overlap.get("designs_unseen", True) is None:
+    elif overlap["known"] and overlap.get("designs_unseen", True) is None:
         found.append("It is unknown whether these designs are new to the model: it learned from other data than this.")
     if overlap["photos_left_out"]:
         found.append(f"Left out: {overlap['photos_left_out']:,} photos that the model trained on.")

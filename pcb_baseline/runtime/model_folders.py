@@ -37,6 +37,12 @@ def read_config(folder: Path) -> dict[str, Any]:
         raise ValueError(f"{folder / 'config.json'} is not a JSON object: {error}") from None
 
 
+def config_labels(folder: Path) -> list[str]:
+    """The classes that config.json names, in transformers' way or in timm's."""
+    config = read_config(folder)
+    return list(map(str, config.get("label_names") or config.get("id2label", {}).values()))
+
+
 def is_timm(folder: Path) -> bool:
     return "pretrained_cfg" in read_config(folder)
 

@@ -7,7 +7,7 @@ from pcb_baseline.classifier.split_predictions import classify_split, cut_split
 from pcb_baseline.report.page import check_report
 from pcb_baseline.report.scores_page import write_scores_report
 from pcb_baseline.results.classified import Scores
-from pcb_baseline.results.storing import write_predictions
+from pcb_baseline.results.storing import check_predictions, write_predictions
 from pcb_baseline.runtime.model_folders import model_name
 from pcb_baseline.scoring.scores import summarize_split
 from pcb_baseline.torch_backend import processes
@@ -34,6 +34,8 @@ def evaluate(
     `predictions` and `report` name a CSV and an HTML file to write.
     """
     check_box_scale(box_scale)
+    if predictions:
+        check_predictions(predictions)
     if report:
         check_report(report)
     if processes.count() > 1:

@@ -36,14 +36,14 @@ class TrainingRun:
     source: Source
     settings: Settings
     options: SourceOptions
+    base: Path | None  # the outside model's folder
     device: torch.device
 
     @staticmethod
     def open(command: str, source: str | Path, arguments: RunArguments) -> TrainingRun:
         """Check the settings, the model and the device, and only then open the source, which may be a download."""
         settings, options = read_arguments(arguments)
-        if settings.outside_model:
-            base_folder(settings.outside_model)
+        base = base_folder(settings.outside_model) if settings.outside_model else None
         from pcb_baseline.torch_backend.devices import choose_device
 
         device = choose_device(settings.device)
@@ -51,7 +51,7 @@ class TrainingRun:
         boards = open_source(source, options)
         # Synthetic boards are the offline demonstration, so their default needs no download.
         model = settings.model or (SCRATCH_MODEL if ENTRIES[boards.kind].generated else DEFAULT_MODEL)
-        return TrainingRun(command, source, boards, replace(settings, model=model), options, device)
+        return TrainingRun(command, source, boards, replace(settings, model=model), options, base, device)
 
     def with_config(self, config: str) -> TrainingRun:
         return replace(self, settings=replace(self.settings, config=config))
@@ -64,7 +64,7 @@ class TrainingRun:
         loaded_metric()
         from pcb_baseline.classifier.training import train_classifier
 
-        training = train_classifier(rows, splits["val"], self.settings, self.device, folder, checkpoints)
+        training = train_classifier(rows, splits["val"], self.settings, self.base, self.device, folder, checkpoints)
         if self.settings.inspector and processes.is_first():
             self._train_refiner(training, folder)
         training = processes.gather(training)[0]

@@ -17,7 +17,7 @@ FOLD = "unseen-boards-0"
 def with_first_release_record(model, folder):
     copy = shutil.copytree(model, folder, ignore=shutil.ignore_patterns("*.onnx"))
     record = json.loads((copy / "training.json").read_text())
-    for key in ("design_marks", "classes", "inherited"):
+    for key in ("design_marks", "classes", "inherited", "complete"):
         del record[key]
     (copy / "training.json").write_text(json.dumps(record))
     return copy
@@ -66,6 +66,14 @@ def test_designs_are_called_unseen_only_when_the_record_shows_it(
     results = pcb_baseline.evaluate(fold_model, other_photos, config=FOLD)
     assert results["overlap"]["designs_unseen"] is None
     assert "unknown whether these designs are new" in " ".join(wording.caveats(results))
+
+
+@pytest.mark.parametrize(("labels", "is_known"), [(CLASSES, False), (list(map(str, range(1000))), True)])
+def test_a_base_model_without_a_record_may_have_seen_the_test_boards(outside_model, boards, tmp_path, labels, is_known):
+    results = pcb_baseline.benchmark(
+        boards, tmp_path / "out", config=FOLD, model=outside_model("resnet", labels), **QUICK
+    )
+    assert (results["overlap"]["known"], results["overlap"]["designs_unseen"]) == (is_known, is_known or None)
 
 
 def test_a_model_that_lacks_classes_says_which(outside_model, model, boards):

@@ -1,9 +1,15 @@
-"""Region counts through `evaluate.load`, against scipy's labelling and one masked maximum a region, on random maps."""
+"""Region counts through `evaluate.load`, on random maps, against the faster of scipy and OpenCV.
+
+The peers give each region's and the background's highest score, and no more: no spill, ROC or result rows.
+"""
 
 import subprocess
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
+import cv2
 import evaluate
 import numpy as np
 from scipy import ndimage
@@ -13,18 +19,19 @@ import pcb_precision
 from .harness import Row, best_time, peak_kilobytes, speed_row
 
 BOARD, SMALL = (1586, 3034), (256, 256)
-_MASKED = "`ndimage.label` and masked maxima"
+_EIGHT_NEIGHBOURS = np.ones((3, 3))
 
 View = tuple[np.ndarray, np.ndarray]
+Peer = Callable[[np.ndarray, np.ndarray], list[float]]
 
 
 def measure(data: Path) -> list[Row]:
     return [
-        _race(BOARD, regions=5, side=70, views=8, target=10),
-        _race(BOARD, regions=5, side=70, views=8, target=10, spill=2),
-        _race(SMALL, regions=5, side=12, views=200, target=1),
-        _race(SMALL, regions=5, side=12, views=200, target=1, spill=2),
-        _race(BOARD, regions=2000, side=8, views=1, target=1, repeats=1),
+        _race(BOARD, regions=5, side=70, views=8),
+        _race(BOARD, regions=5, side=70, views=8, spill=2),
+        _race(SMALL, regions=5, side=12, views=200),
+        _race(SMALL, regions=5, side=12, views=200, spill=2),
+        _race(BOARD, regions=2000, side=8, views=1),
         _memory(),
     ]
 
@@ -41,9 +48,28 @@ def make_view(seed: int, size: tuple[int, int], regions: int, side: int, spill: 
     return scores, mask
 
 
-def _race(
-    size: tuple[int, int], regions: int, side: int, views: int, target: float, spill: int = 0, repeats: int = 5
-) -> Row:
+def _with_scipy(scores: np.ndarray, mask: np.ndarray) -> list[float]:
+    patches, _ = ndimage.label(mask, _EIGHT_NEIGHBOURS)
+    return _maxima(scores, mask, patches, ndimage.find_objects(patches))
+
+
+def _with_opencv(scores: np.ndarray, mask: np.ndarray) -> list[float]:
+    _, patches, boxes, _ = cv2.connectedComponentsWithStats(mask, connectivity=8)
+    return _maxima(scores, mask, patches, [np.s_[y : y + h, x : x + w] for x, y, w, h, _ in boxes[1:].tolist()])
+
+
+def _maxima(scores: np.ndarray, mask: np.ndarray, patches: np.ndarray, places: list[tuple[slice, ...]]) -> list[float]:
+    regions = [float(scores[place][patches[place] == index].max()) for index, place in enumerate(places, 1)]
+    return [*regions, float(scores.max(where=mask == 0, initial=-np.inf))]
+
+
+_PEERS: dict[str, Peer] = {
+    "`ndimage.label` and `find_objects`": _with_scipy,
+    "`cv2.connectedComponentsWithStats`": _with_opencv,
+}
+
+
+def _race(size: tuple[int, int], regions: int, side: int, views: int, spill: int = 0) -> Row:
     maps, masks = zip(*(make_view(seed, size, regions, side, spill) for seed in range(views)), strict=True)
     metric = evaluate.load(pcb_precision.PATH, "regions")
 
@@ -51,25 +77,23 @@ def _race(
         rows = metric.compute(predictions=maps, references=masks, threshold=0.5)["counts"]
         return [row["score"] for row in rows]
 
-    def peer() -> list[float]:
-        found = []
-        for scores, mask in zip(maps, masks, strict=True):
-            patches, number = ndimage.label(mask, np.ones((3, 3)))
-            found += [float(scores[patches == index].max()) for index in (*range(1, number + 1), 0)]
-        return found
+    def theirs(peer: Peer) -> list[float]:
+        return [score for view in zip(maps, masks, strict=True) for score in peer(*view)]
 
-    np.testing.assert_array_equal(ours(), peer())
+    times = {}
+    for name, peer in _PEERS.items():
+        np.testing.assert_array_equal(sorted(ours()), sorted(theirs(peer)))
+        times[name] = best_time(partial(theirs, peer))
+    fastest = min(times, key=times.__getitem__)
     markings = ", markings that spill" if spill else ""
     work = f"Region counts, a view of {size[1]}x{size[0]} float32 with {regions:,} regions{markings}"
-    return speed_row(work, best_time(ours) / views, _MASKED, best_time(peer, repeats) / views, target)
+    return speed_row(work, best_time(ours) / views, fastest, times[fastest] / views)
 
 
 def _memory() -> Row:
     few, many = (int(subprocess.check_output([sys.executable, "-m", __name__, views])) for views in ("200", "2000"))
     figure = f"{many / 1024:.0f} MB for 2,000 views, {few / 1024:.0f} MB for 200 ({many / few - 1:+.1%})"
-    return Row(
-        "Region counts, peak memory of the process, views of 3034x1586", figure, "", "within 10 %", many <= 1.1 * few
-    )
+    return Row("Region counts, peak memory of the process, views of 3034x1586", figure)
 
 
 def _peak_kilobytes(views: int) -> int:

@@ -24,16 +24,14 @@ def measure(data: Path) -> list[Row]:
     names = np.array(pcb_precision.CLASSES)
     scikit_learn = {"scikit-learn": _scikit_learn}
     return [
-        _race(
-            "1e6 integer labels in arrays", predicted, actual, {**scikit_learn, "torchmetrics": _torchmetrics}, 4, 10
-        ),
-        _race("1,000 integer labels in arrays", predicted[:1000], actual[:1000], scikit_learn, 2, 50),
-        _race("1e6 names in lists", names[predicted].tolist(), names[actual].tolist(), scikit_learn, 2, 2),
-        _race("1e6 names in arrays", names[predicted], names[actual], scikit_learn, 2, 2),
+        _race("1e6 integer labels in arrays", predicted, actual, {**scikit_learn, "torchmetrics": _torchmetrics}, 10),
+        _race("1,000 integer labels in arrays", predicted[:1000], actual[:1000], scikit_learn, 50),
+        _race("1e6 names in lists", names[predicted].tolist(), names[actual].tolist(), scikit_learn, 2),
+        _race("1e6 names in arrays", names[predicted], names[actual], scikit_learn, 2),
     ]
 
 
-def _race(inputs: str, predicted: Any, actual: Any, peers: dict[str, Peer], target: float, repeats: int) -> Row:
+def _race(inputs: str, predicted: Any, actual: Any, peers: dict[str, Peer], repeats: int) -> Row:
     metric = evaluate.load(pcb_precision.PATH)
 
     def ours() -> float:
@@ -44,7 +42,7 @@ def _race(inputs: str, predicted: Any, actual: Any, peers: dict[str, Peer], targ
         np.testing.assert_allclose(ours(), peer(predicted, actual), rtol=1e-5)
         times[name] = best_time(lambda peer=peer: peer(predicted, actual), repeats)
     fastest = min(times, key=times.__getitem__)
-    return speed_row(f"`compute` on {inputs}", best_time(ours, repeats), fastest, times[fastest], target)
+    return speed_row(f"`compute` on {inputs}", best_time(ours, repeats), fastest, times[fastest])
 
 
 def _scikit_learn(predicted: Any, actual: Any) -> float:

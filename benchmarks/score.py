@@ -1,4 +1,4 @@
-"""`pcb-defects score` as a whole command: against importing `evaluate`, and against pandas with scikit-learn."""
+"""`pcb-defects score` as a whole command, against a script with pandas and scikit-learn. Each is the best of 3 runs."""
 
 import subprocess
 import sys
@@ -15,16 +15,16 @@ from pcb_precision import CLASSES
 PEER = """
 import pandas as pd
 from sklearn.metrics import balanced_accuracy_score
-path = {path!r}
+path, COLUMNS = {path!r}, ["label", "prediction"]
 table = pd.{read}
 print(100 * balanced_accuracy_score(table.label, table.prediction))
 """
 FORMATS = {
-    "CSV": (lambda table, path: table.to_csv(path, index=False), "read_csv(path)"),
-    "Parquet": (lambda table, path: table.to_parquet(path), "read_parquet(path)"),
+    "CSV": (lambda table, path: table.to_csv(path, index=False), "read_csv(path, usecols=COLUMNS)"),
+    "Parquet": (lambda table, path: table.to_parquet(path), "read_parquet(path, columns=COLUMNS)"),
     "JSON Lines": (
         lambda table, path: table.to_json(path, orient="records", lines=True),
-        "read_json(path, lines=True)",
+        "read_json(path, lines=True, engine='pyarrow')",
     ),
 }
 
@@ -32,17 +32,17 @@ FORMATS = {
 def measure(data: Path) -> list[Row]:
     with tempfile.TemporaryDirectory() as folder:
         path = str(Path(folder) / "predictions")
-        score = ("-m", "pcb_baseline.cli", "score", path)
-        _predictions(1_000).to_csv(path, index=False)
-        ours, peer = _time(*score, repeats=5), _time("-c", "import evaluate", repeats=2)
-        rows = [speed_row("`score`, 1,000 random rows of CSV", ours, '`python -c "import evaluate"`', peer, 4)]
         million = _predictions(1_000_000)
-        for name, (write, read) in FORMATS.items():
-            write(million, path)
-            ours, peer = _time(*score, repeats=2), _time("-c", PEER.format(path=path, read=read), repeats=1)
-            work = f"`score`, 1,000,000 random rows of {name}, with intervals over 125,000 photos and 10 designs"
-            rows.append(speed_row(work, ours, "pandas and scikit-learn, AP_c alone", peer, 2))
-    return rows
+        return [_race(path, million[:1000], "CSV"), *(_race(path, million, name) for name in FORMATS)]
+
+
+def _race(path: str, table: pd.DataFrame, format_name: str) -> Row:
+    write, read = FORMATS[format_name]
+    write(table, path)
+    ours, peer = _time("-m", "pcb_baseline.cli", "score", path), _time("-c", PEER.format(path=path, read=read))
+    intervals = f"with intervals over {table.photo.nunique():,} photos and {table.board.nunique()} designs"
+    work = f"`score`, {len(table):,} random rows of {format_name}, {intervals}"
+    return speed_row(work, ours, "pandas and scikit-learn, AP_c alone", peer)
 
 
 def _predictions(size: int) -> pd.DataFrame:
@@ -60,5 +60,5 @@ def _predictions(size: int) -> pd.DataFrame:
     )
 
 
-def _time(*arguments: str, repeats: int) -> float:
-    return best_time(lambda: subprocess.run([sys.executable, *arguments], check=True, capture_output=True), repeats)
+def _time(*arguments: str) -> float:
+    return best_time(lambda: subprocess.run([sys.executable, *arguments], check=True, capture_output=True), 3)

@@ -9,13 +9,14 @@ import numpy as np
 
 from .arrays import as_column, check_lengths
 from .outcomes import finite_number, summarize
+from .planes import BACKGROUND_NAMES
 from .reduction import Settings, View, reduce_view
 from .result_types import CountResult
 from .vocabulary import read_labels
 
 COUNT_CONFIGS = ("views", "untrained-views", "regions", "untrained-regions")
 SETTINGS = ("margin", "spill_margin", "area_threshold", "labels")
-COLUMNS = ("view_labels", "trained", "names")
+COLUMNS = ("view_labels", "trained", "names", "ignored")
 SPILL_PIXELS = 3
 _END = object()
 
@@ -25,7 +26,7 @@ class ViewCounter:
 
     `margin` takes the pixels that near to a region out of the background. Results also tell how many false calls
     would vanish at `spill_margin` (3 more, by default). `area_threshold` asks for figures over pixels. `labels` name
-    the classes 1, 2, ...
+    the classes 1, 2, ...; one called `background` is the plane that scores no defect.
     """
 
     def __init__(
@@ -37,11 +38,13 @@ class ViewCounter:
         labels: Any = None,
     ) -> None:
         margin = _pixels(margin, "margin", 0)
+        names = list(read_labels(labels).values())
         self.settings = Settings(
             margin,
             margin + SPILL_PIXELS if spill_margin is None else _pixels(spill_margin, "spill_margin", margin),
             None if area_threshold is None else finite_number(area_threshold, "area_threshold"),
-            tuple(read_labels(labels).values()),
+            tuple(name for name in names if name not in BACKGROUND_NAMES),
+            next((place for place, name in enumerate(names) if name in BACKGROUND_NAMES), None),
         )
         self._added: list[View | None] = []
         self.planes: int | None = None
@@ -50,25 +53,49 @@ class ViewCounter:
         return len(self._added)
 
     def add(
-        self, prediction: Any, reference: Any, *, view_label: Any = None, trained: Any = False, name: Any = None
+        self,
+        prediction: Any,
+        reference: Any,
+        *,
+        view_label: Any = None,
+        trained: Any = False,
+        name: Any = None,
+        ignored: Any = None,
     ) -> None:
-        """A score map (H x W or C x H x W) with its mask (H x W) or list of shapes. A trained view is skipped."""
-        self.add_batch([prediction], [reference], view_labels=[view_label], trained=[trained], names=[name])
+        """A score map (H x W or C x H x W) with its mask (H x W) or list of shapes. A trained view is skipped.
+
+        `ignored` is a mask or shapes too: pixels that are neither defect nor background.
+        """
+        self.add_batch(
+            [prediction], [reference], view_labels=[view_label], trained=[trained], names=[name], ignored=[ignored]
+        )
 
     def add_batch(
-        self, predictions: Any, references: Any, *, view_labels: Any = None, trained: Any = None, names: Any = None
+        self,
+        predictions: Any,
+        references: Any,
+        *,
+        view_labels: Any = None,
+        trained: Any = None,
+        names: Any = None,
+        ignored: Any = None,
     ) -> "ViewCounter":
         """Add views: all of them or, on an error, none. Generators are read one view at a time."""
-        optional = {"view_labels": (view_labels, None), "trained": (trained, False), "names": (names, None)}
+        optional = {
+            "view_labels": (view_labels, None),
+            "trained": (trained, False),
+            "names": (names, None),
+            "ignored": (ignored, None),
+        }
         given = {key: as_column(column, key) for key, (column, _) in optional.items() if column is not None}
         pairs = _pairs(predictions, references, given)
         extras = zip(*(given.get(key, repeat(default)) for key, (_, default) in optional.items()), strict=False)
         batch: list[View | None] = []
-        for (prediction, reference), (view_label, skip, name) in zip(pairs, extras, strict=False):
+        for (prediction, reference), (view_label, skip, name, void) in zip(pairs, extras, strict=False):
             name = None if name is None else str(name)
             try:
                 batch.append(
-                    None if _flag(skip) else reduce_view(prediction, reference, view_label, name, self.settings)
+                    None if _flag(skip) else reduce_view(prediction, reference, view_label, void, name, self.settings)
                 )
             except ValueError as error:
                 raise ValueError(f"view {name or len(self) + len(batch)}: {error}") from None
@@ -91,7 +118,10 @@ class ViewCounter:
     def state(self) -> Any:
         """Plain values that `merge` takes in another process."""
         views = [view and [v.tolist() if isinstance(v, np.ndarray) else v for v in view] for view in self._added]
-        return [{**asdict(self.settings), "labels": list(self.settings.labels)}, views]
+        settings = {**asdict(self.settings), "labels": list(self.settings.labels)}
+        if (plane := settings.pop("background_plane")) is not None:
+            settings["labels"].insert(plane, BACKGROUND_NAMES[0])
+        return [settings, views]
 
     def merge(self, state: Any) -> None:
         settings, views = state

@@ -33,7 +33,9 @@ def list_counts(views: Sequence[View], by_region: bool, defect_class: Label | No
         bad = [defect_class in (None, label) for label in view.classes]
         if not (by_region and bad):
             score = highest[WHOLE][whole]
-            rows.append((index, WHOLE_VIEW, any(bad) if bad else view.labelled_bad, score, score, peaks[WHOLE][whole]))
+            is_bad = any(bad) if bad else view.labelled_bad
+            if score > -np.inf:  # unless every pixel is ignored
+                rows.append((index, WHOLE_VIEW, is_bad, score, score, peaks[WHOLE][whole]))
             continue
         scores = (view.scores.max(axis=1) if len(chosen) > 1 else view.scores[:, chosen[0]]).tolist()
         rows += [(index, region, bad[region], score, score, -1) for region, score in enumerate(scores)]

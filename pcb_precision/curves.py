@@ -57,7 +57,7 @@ def best_threshold(swept: Sweep, score_types: Iterable[str]) -> BestThreshold | 
 
 def histogram(scores: np.ndarray, bad: np.ndarray, in_unit_range: bool) -> Histogram:
     """A bin holds its upper edge, as a threshold does."""
-    low, high = (0.0, 1.0) if in_unit_range else (float(scores.min()), float(scores.max()))
+    low, high = (0.0, 1.0) if in_unit_range or not len(scores) else (float(scores.min()), float(scores.max()))
     edges = low + np.arange(_BINS + 1) * ((high - low) or 1) / _BINS
     numbers = np.bincount(edges[1:-1].searchsorted(scores) + _BINS * bad, minlength=2 * _BINS).tolist()
     return {"edges": edges.tolist(), "good": numbers[:_BINS], "bad": numbers[_BINS:]}

@@ -8,6 +8,7 @@ import numpy as np
 
 from .counts import WHOLE_BACKGROUND, WHOLE_VIEW, Counts, list_counts, settle_ties
 from .curves import best_threshold, histogram, roc, sweep
+from .maxima import BACKGROUND
 from .reduction import ANY_CLASS, Settings, View, plane_of
 from .result_types import AreaFigures, CountFigures, CountResult, CountRow
 from .runs import UNTOLD_CLASS
@@ -33,6 +34,7 @@ def summarize(
         raise ValueError("there is no data to count: no views were given")
     views = [view for view in added if view]
     names = [index if view.name is None else view.name for index, view in enumerate(added) if view]
+    _refuse_background_planes(views, settings)
     chosen, each_class = _classes(views, names, settings, defect_class)
     counts = list_counts(views, by_region, chosen)
     swept = sweep(counts.score, counts.bad)
@@ -77,6 +79,26 @@ def finite_number(value: Any, what: str) -> float:
     except (TypeError, ValueError):
         pass
     raise ValueError(f"{what} must be one finite number, not {value!r}")
+
+
+def _refuse_background_planes(views: list[View], settings: Settings) -> None:
+    """One that was left among the defects' would make every count bad. A single view is too little to tell by."""
+    winners = [view.softmax_winner for view in views if view.softmax_winner is not None]
+    if winners and (winner := max(set(winners), key=winners.count)):
+        raise ValueError(
+            f"the maps are a softmax whose plane {winner}, not plane 0, seems to be the background; "
+            "name every plane in the labels, and call that one `background`"
+        )
+    logits = [view for view in views if view.planes > 1 and not view.in_unit_range]
+    if settings.labels or not any(view.classes for view in logits):
+        return
+    wins_background = np.mean([np.argmax(view.highest[BACKGROUND]) == 0 for view in logits])
+    wins_regions = np.mean(np.concatenate([view.scores[:, 0] >= view.highest[BACKGROUND][0] for view in logits]))
+    if wins_background > 0.5 > wins_regions and not any(view.planes in view.classes for view in logits):
+        raise ValueError(
+            "plane 0 of the maps seems to be the background's logits; apply softmax first or, "
+            "if every plane scores a defect, name them in the labels"
+        )
 
 
 def _classes(

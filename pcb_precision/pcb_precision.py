@@ -1,5 +1,6 @@
 """The `evaluate` module: a thin shell over the plain functions of this folder."""
 
+import inspect
 import json
 import os
 import re
@@ -20,6 +21,7 @@ from .intervals import photo_interval
 from .maxima import Maxima
 from .names import CLASSES
 from .outcomes import OUTCOMES
+from .planes import is_softmax
 from .reduction import View
 from .result_types import ClassScores, CountResult
 from .runs import Runs
@@ -55,7 +57,7 @@ _COUNT_INPUTS = """
 Args:
     predictions: score maps, each H x W or C x H x W.
     references: masks, each H x W, or lists of shapes such as {"box": [x0, y0, x1, y1], "label": 1}.
-    view_labels, trained, names (optional): one entry a view. The untrained configs need trained.
+    view_labels, trained, names, ignored (optional): one entry a view. The untrained configs need trained.
     margin, spill_margin, area_threshold, labels (optional): fixed once a view has been added.
     threshold (a number or "best"), upper_threshold, defect_class (optional): for compute.
 Returns, with ratios as fractions:
@@ -97,6 +99,15 @@ class PcbPrecision(evaluate.Metric):
             reference_urls=["https://arxiv.org/abs/1901.08204"],
             license="MIT",
         )
+
+    def _feature_names(self) -> list[str]:
+        """`evaluate.combine` hands on these inputs alone, and fails if one is absent: so we name those that it has."""
+        names, frame = super()._feature_names(), inspect.currentframe()
+        caller = frame.f_back.f_locals if frame and frame.f_back else {}
+        if not isinstance(caller.get("self"), evaluate.CombinedEvaluations):
+            return names
+        optional = (*COLUMNS, *SETTINGS) if self._counting else ("photos",)
+        return names + [key for key in caller.get("kwargs", ()) if _PLURALS.get(key, key) in optional]
 
     def add(self, *, prediction: Any = None, reference: Any = None, **inputs: Any) -> None:
         """Add one example or view."""

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .arrays import as_array
-from .maxima import find_maxima
+from .maxima import BACKGROUND, FAR_BACKGROUND, WHOLE, find_maxima
+from .planes import without_background
 from .runs import UNTOLD_CLASS, cut_runs, find_regions
-from .shapes import draw, is_drawn, paint
+from .shapes import Patch, draw, is_drawn, paint
 from .tally import Label
 
 ANY_CLASS = 0
@@ -23,6 +24,7 @@ class Settings:
     spill_margin: int
     area_threshold: float | None
     labels: tuple[Label, ...]  # of the classes 1, 2, ...
+    background_plane: int | None  # its place among the labels, if they name it
 
     def class_id(self, label: Label, planes: int) -> Label:
         """A name stays a name only where no labels are given and one plane scores every class."""
@@ -57,26 +59,33 @@ class View(NamedTuple):
     peaks: list[list[int]]
     marked: list[int] | None  # pixels above the area threshold: in any plane, then in each
     areas: list[tuple[Label, int, int]] | None  # class, its marked pixels, all its pixels
+    softmax_winner: int | None  # see without_background
 
     @property
     def planes(self) -> int:
         return len(self.highest[0])
 
 
-def reduce_view(prediction: Any, reference: Any, view_label: Any, name: str | None, settings: Settings) -> View:
-    planes = _score_planes(prediction, settings)
+def reduce_view(
+    prediction: Any, reference: Any, view_label: Any, ignored: Any, name: str | None, settings: Settings
+) -> View:
+    planes, softmax_winner = _score_planes(prediction, settings)
     height, width = size = planes.shape[1:]
     known_classes = len(settings.labels) or len(planes)
     if reference is None and view_label is None:
         raise ValueError("the reference is None; give an empty list if nothing is drawn, or give the view's label")
-    if reference is None or is_drawn(reference):
-        patches = [draw(shape, height, width) for shape in reference or []]
-        mask = paint(patches, size)
-    else:
-        patches, mask = [], _mask(reference, size)
+    patches, mask = _drawn(reference, size)
+    void = None if ignored is None else (_drawn(ignored, size)[1] != 0) & (mask == 0)
+    if void is not None:
+        planes = planes.copy()
+        planes[:, void] = 0  # whatever stood there, also NaN
+        planes[:, void] = planes.min()
 
     starts, runs = cut_runs(mask, known_classes)
     maxima = find_maxima(planes, mask, starts, runs, (settings.margin, settings.spill_margin))
+    if void is not None and (void | (mask != 0)).all():
+        for part in (BACKGROUND, FAR_BACKGROUND, *[WHOLE] * bool(void.all())):
+            maxima.highest[part] = [-np.inf] * len(planes)
     classes: list[Any]
     if patches or not len(runs.y):
         untold = 1 if known_classes == 1 else UNTOLD_CLASS
@@ -98,7 +107,8 @@ def reduce_view(prediction: Any, reference: Any, view_label: Any, name: str | No
     marked = areas = None
     # Nobody has said which pixels are bad in a bad view with nothing drawn.
     if settings.area_threshold is not None and (classes or not labelled_bad):
-        marked, areas = _areas(planes > settings.area_threshold, mask != 0, set(classes), pixels_of)
+        above = planes > settings.area_threshold
+        marked, areas = _areas(above if void is None else above & ~void, mask != 0, set(classes), pixels_of)
     return View(
         name,
         labelled_bad,
@@ -113,6 +123,7 @@ def reduce_view(prediction: Any, reference: Any, view_label: Any, name: str | No
         maxima.peaks,
         marked,
         areas,
+        softmax_winner,
     )
 
 
@@ -125,14 +136,27 @@ def _class_range(labels: int, planes: int) -> str:
     return f"classes count from 1, and {end} they end at {labels or planes}" if end else "classes count from 1"
 
 
-def _score_planes(prediction: Any, settings: Settings) -> np.ndarray:
+def _score_planes(prediction: Any, settings: Settings) -> tuple[np.ndarray, int | None]:
     scores = as_array(prediction)
     if scores.dtype.kind not in "biuf" or scores.ndim not in (2, 3) or not scores.size:
         raise ValueError(f"a score map is H x W or C x H x W numbers, but this is {scores.shape} of {scores.dtype}")
     planes = np.ascontiguousarray(scores, scores.dtype.newbyteorder("=")).reshape(-1, *scores.shape[-2:])
+    planes, softmax_winner = without_background(planes, len(settings.labels), settings.background_plane)
     if settings.labels and len(planes) not in (1, len(settings.labels)):
-        raise ValueError(f"the score map has {len(planes)} planes, but there are {len(settings.labels)} labels")
-    return planes
+        own = "" if softmax_winner is None else " besides the background's"
+        raise ValueError(
+            f"the score map has {len(planes)} planes{own}, but there are {len(settings.labels)} labels; "
+            "name every plane, and call the background's `background`"
+        )
+    return planes, softmax_winner
+
+
+def _drawn(reference: Any, size: tuple[int, ...]) -> tuple[list[Patch], np.ndarray]:
+    """The shapes, if any, and the mask."""
+    if reference is None or is_drawn(reference):
+        patches = [draw(shape, *size) for shape in reference or []]
+        return patches, paint(patches, size)
+    return [], _mask(reference, size)
 
 
 def _mask(reference: Any, size: tuple[int, ...]) -> np.ndarray:

@@ -61,6 +61,7 @@ def class_ids(values: np.ndarray, known_classes: int) -> np.ndarray:
         fault = f"{len(found) + 1} different values, as if blurred by JPEG or by resizing"
     else:
         fault = f"the values {', '.join(f'{value:g}' for value in [0, *found])}"
+        fault += " (give void pixels as ignored=)" * (top == _WHITES[0])
     raise ValueError(f"the mask has {fault}; it must hold either 0 and 255, or class ids up to {limit}")
 
 

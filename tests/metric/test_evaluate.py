@@ -74,6 +74,19 @@ def test_combine_with_a_stock_metric():
     assert combined.compute() == {**EXPECTED, "errors": 2}
 
 
+def test_combine_hands_on_photos_and_view_labels():
+    combined, photos = evaluate.combine([PATH]), [n // 2 for n in range(len(ACTUAL))]
+    combined.add(prediction=PREDICTED[0], reference=ACTUAL[0], photo=photos[0])
+    combined.add_batch(predictions=PREDICTED[1:], references=ACTUAL[1:], photos=photos[1:], for_another_metric=1)
+    assert combined.compute() == classification_scores(PREDICTED, ACTUAL, photos=photos)
+
+    combined = evaluate.combine([evaluate.load(PATH, "views")])
+    combined.add(prediction=np.ones((2, 2)), reference=[], view_label="bad", margin=1)
+    combined.add_batch(predictions=[np.zeros((2, 2))], references=[[]], view_labels=["bad"], names=["b"])
+    result = combined.compute()
+    assert (cells(result), result["margin"], result["counts"][1]["view"]) == ((1, 1, 0, 0), 1, "b")
+
+
 def test_two_live_metrics_share_nothing(tmp_path):
     first, second = (evaluate.load(PATH, cache_dir=str(tmp_path)) for _ in range(2))
     first.add_batch(predictions=PREDICTED, references=ACTUAL)

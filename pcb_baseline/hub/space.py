@@ -33,7 +33,8 @@ _QUICK_START = """\
 import evaluate
 
 metric = evaluate.load("{repo_id}")
-scores = metric.compute(predictions=["short", "spur", "spur"], references=["short", "short", "spur"])
+predictions, references = ["short", "spur", "spur"], ["short", "short", "spur"]
+scores = metric.compute(predictions=predictions, references=references)
 print(scores["average_precision_rate"], scores["interval"])
 ```
 """

@@ -33,7 +33,7 @@ def write_scores_report(
     path: str | Path, results: Scores, predictions: Sequence[Mapping[str, Any]], crops: np.ndarray | None = None
 ) -> None:
     """`predictions` have predictions.csv's columns, and `crops` are their pictures, N x 64 x 64 x 3."""
-    write_tables_report(path, results, [table_of(cast(Any, predictions))], None if crops is None else crops.__getitem__)
+    write_tables_report(path, results, [table_of(predictions)], None if crops is None else crops.__getitem__)
 
 
 def write_tables_report(path: str | Path, results: Scores | Comparison, tables: list[Table], cut: Cut | None) -> None:

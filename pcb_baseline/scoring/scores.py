@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -47,7 +47,7 @@ def summarize(
     metric: Metric = classification_scores,
 ) -> Scores:
     """Score rows that have predictions.csv's columns. `labels` are all of the dataset's classes."""
-    return summarize_table(table_of(cast(Any, predictions)), labels, data, metric)
+    return summarize_table(table_of(predictions), labels, data, metric)
 
 
 def summarize_table(

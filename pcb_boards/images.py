@@ -21,6 +21,8 @@ class Header(NamedTuple):
     size: tuple[int, int]  # upright
     turn: Turn
     bits: int | None = None  # of 16-bit pixels: the least camera depth that holds them
+    pages: int = 1
+    pixel_digest: str = ""  # the same for a JPEG whose metadata was edited
 
 
 class BadImage(ValueError):
@@ -61,13 +63,17 @@ def read_header(file: ImageFile, *, decode: bool = False) -> Header:
     with _reading(file) as (_, data):
         image = open_picture(data)
         (width, height), turn, bits = image.size, turn_of(image), None
+        scan_at = image.fp.tell() if image.fp and image.format == "JPEG" else 0
+        pages = len(page_numbers(image))
         if decode or image.format not in ("JPEG", "PNG") or not is_eight_bit(image, data):
             pixels = stored_pixels(image, data)
             bits = depth_of(pixels)
             as_rgb(pixels)
         elif image.format == "PNG":
             image.verify()
-        return Header(digest_of(data), (height, width) if turn.swap else (width, height), turn, bits)
+        size, digest = (height, width) if turn.swap else (width, height), digest_of(data)
+        pixel_digest = f"{digest_of(memoryview(data)[scan_at:])} {size} {turn}" if scan_at else digest
+        return Header(digest, size, turn, bits, pages, pixel_digest)
 
 
 def find_images(path: str | Path) -> Sequence[StoredFile]:

@@ -4,8 +4,9 @@ MB = 1 << 20
 
 MAX_PIXELS = 300_000_000  # a 16,384 x 16,384 scan has 268 million
 MAX_IMAGE_BYTES = 2048 * MB
-MAX_JSON_BYTES = 128 * MB  # a COCO file describes a whole set, and a LabelMe file holds its photo
-MAX_TEXT_BYTES = 16 * MB  # XML, label files and lists of photos
+MAX_JSON_BYTES = 128 * MB  # also tables; a COCO file describes a whole set, and a LabelMe file holds its photo
+MAX_XML_BYTES = 64 * MB  # CVAT describes a whole set in one file
+MAX_TEXT_BYTES = 16 * MB  # label files and lists of photos
 MAX_YAML_BYTES = 1 * MB
 MAX_NESTING = 32
 MAX_EXPANSION = 100  # of a zip, or of one member; photos hardly shrink at all

@@ -61,6 +61,20 @@ def split_named(word: str) -> str | None:
     return match.lastgroup if match else None
 
 
+def words_of(path: str) -> list[str]:
+    """The words of a file's name, less its suffix."""
+    return re.findall(r"[^\W_]+", without_suffix(file_name(path)).casefold())
+
+
+def split_in_name(path: str) -> str | None:
+    """The split that `instances_val2017.json` or `train-00000-of-00001.parquet` is about."""
+    return next(filter(None, map(split_named, words_of(path))), None)
+
+
+def suffix_of(path: str) -> str:
+    return path.rpartition(".")[2].lower()
+
+
 def split_of(path: str) -> str | None:
     """The split of the innermost folder that is named after one."""
     return next(filter(None, map(split_named, reversed(folders(path)))), None)

@@ -17,7 +17,7 @@ Outline = tuple[tuple[float, float], ...]
 SPLITS = ("train", "val", "test")
 
 
-def digest_of(data: bytes) -> str:
+def digest_of(data: bytes | memoryview) -> str:
     return xxhash.xxh3_128_hexdigest(data)
 
 
@@ -53,6 +53,25 @@ class Shape:
     outline: Outline | None = None  # the x, y corners of a drawn polygon or circle
     mask: np.ndarray | None = field(default=None, compare=False, repr=False)  # booleans, the size of the box
 
+    @property
+    def packed_mask(self) -> bytes:
+        import numpy as np
+
+        return b"" if self.mask is None else np.packbits(self.mask).tobytes()
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return unpacked_shape, (self.label, self.box, self.outline, self.packed_mask)
+
+
+def unpacked_shape(label: str, box: Box, outline: Outline | None, packed_mask: bytes) -> Shape:
+    if not packed_mask:
+        return Shape(label, box, outline)
+    import numpy as np
+
+    width, height = box[2] - box[0], box[3] - box[1]
+    bits = np.unpackbits(np.frombuffer(packed_mask, np.uint8), count=width * height)
+    return Shape(label, box, outline, bits.reshape(height, width).view(bool))
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -66,6 +85,7 @@ class Sample:
     split: str | None  # the source's own train, val or test
     shapes: tuple[Shape, ...]
     size: tuple[int, int]  # width and height of the upright picture
+    ignored: tuple[Shape, ...] = ()  # areas that are neither a defect nor background: crowds, void pixels
 
 
 @dataclass(frozen=True, order=True)
@@ -93,10 +113,13 @@ class Source:
     @cached_property
     def fingerprint(self) -> str:
         """Changes with any picture, annotation or option that changes the samples; not with the source's location."""
-        whole = xxhash.xxh3_128(repr((self.kind, self.classes, self.offsets, self.split_seed)).encode())
+        whole = xxhash.xxh3_128(
+            repr((self.kind, self.classes, self.label_order, self.offsets, self.split_seed)).encode()
+        )
         for s in self.samples:
-            pictures = s.image.digest(), s.template and s.template.digest()
-            whole.update(repr((s.name, s.photo, s.board, s.split, s.shapes, pictures)).encode())
+            pictures = s.image.digest(), s.image.bits, s.template and s.template.digest()
+            whole.update(repr((s.name, s.photo, s.board, s.split, s.shapes, s.ignored, pictures)).encode())
+            whole.update(b"".join(shape.packed_mask for shape in (*s.shapes, *s.ignored)))
         return whole.hexdigest()
 
 

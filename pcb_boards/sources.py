@@ -8,7 +8,8 @@ from pathlib import Path
 
 from pcb_boards.catalog import ENTRIES, Entry
 from pcb_boards.images import find_images
-from pcb_boards.parquet.reader import fetch_dataset, is_built, open_built
+from pcb_boards.parquet.reader import INDEX, fetch_dataset, is_built, open_built
+from pcb_boards.paths import file_name
 from pcb_boards.records import Source, SourceOptions
 from pcb_boards.storage.cache import remembered
 from pcb_boards.storage.files import StoredFile, list_files
@@ -35,7 +36,7 @@ def _locate(source: str | Path) -> Path:
     if not text.strip():
         raise ValueError(f"the source is empty; name a folder or zip, or one of {_NAMES}")
     if path.exists():
-        return path.parent if path.is_file() and path.suffix.lower() in (".yaml", ".yml") else path
+        return path
     if (entry := ENTRIES.get(text.lower())) and entry.release:
         from pcb_boards.storage.download import download
 
@@ -57,17 +58,26 @@ def _check_download(entry: Entry, folder: Path) -> None:
 
 def _open_files(path: Path, options: SourceOptions) -> Source:
     location = path.resolve()
-    files, templates = list_files(location), _templates(options)
+    if location.is_file() and location.suffix.lower() in (".yaml", ".yml"):
+        from pcb_boards.importing.named_settings import files_of_settings
+
+        files, settings = files_of_settings(path.parent.resolve() / path.name)
+    else:
+        files, settings = list_files(location), None
+    if any(file_name(file.name) == INDEX for file in files if file.member) or (location.is_file() and not files):
+        raise ValueError(f"{path}: it holds no photos; if it is a zip of what `build` wrote, unpack it first")
+    templates = _templates(options)
 
     def read() -> Source:
-        from pcb_boards.importing.samples import NoSamples, read_source
+        from pcb_boards.importing.samples import read_source
+        from pcb_boards.importing.summary import NoSamples
 
         try:
-            return read_source(files, templates, options)
+            return read_source(files, templates, options, settings)
         except NoSamples as error:
             raise ValueError(f"{path}: {error}") from None
 
-    return remembered((location, options), dict.fromkeys(file.path for file in (*files, *templates)), read)
+    return remembered((location, options, settings), dict.fromkeys(f.path for f in (*files, *templates)), read)
 
 
 def _templates(options: SourceOptions) -> Sequence[StoredFile]:

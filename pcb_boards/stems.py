@@ -31,3 +31,11 @@ class StemIndex(Generic[Item]):
         }
         most = max(shared.values(), default=0)
         return [item for key, count in shared.items() if count == most for item in by_folders[key]]
+
+    def closest(self, stem: str, folders: Folders) -> list[Item]:
+        """The items of this stem whose folders share most with these, whatever others they have."""
+        by_folders = self._items.get(stem.casefold(), {})
+        if folders in by_folders:
+            return by_folders[folders]
+        most = max((len(key & folders) for key in by_folders), default=0)
+        return [item for key, items in by_folders.items() if len(key & folders) == most for item in items]

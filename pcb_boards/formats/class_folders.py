@@ -2,19 +2,18 @@
 
 from collections.abc import Sequence
 
-from pcb_boards.formats.annotation import Annotation, Drawn
+from pcb_boards.formats.annotation import Annotation
 from pcb_boards.paths import IMAGE_FOLDERS, folders, split_named, split_of
 from pcb_boards.storage.files import StoredFile
 from pcb_precision import CLASSES, canonical_name
 
 FORMAT = "class folders"
 _NEVER_CLASSES = {*IMAGE_FOLDERS, "dev"}
-_NEVER_CROPS = {"masks", "ground_truth"}
 
 
 def read(images: Sequence[StoredFile]) -> list[tuple[Annotation, StoredFile]]:
-    """Each crop with an annotation that covers it. None at all where the folders do not look like classes."""
-    paths = {image: names for image in images if (names := _names(image.name)) and _NEVER_CROPS.isdisjoint(names)}
+    """Each crop with its class. None at all where the folders do not look like classes."""
+    paths = {image: names for image in images if (names := _names(image.name))}
     if not paths:
         return []
     level = _class_level(list(paths.values()))
@@ -22,10 +21,7 @@ def read(images: Sequence[StoredFile]) -> list[tuple[Annotation, StoredFile]]:
     classes = set(labels.values())
     if len(classes) == 1 and classes.isdisjoint(CLASSES) and not any(split_of(image.name) for image in paths):
         return []  # a plain folder of photos
-    return [
-        (Annotation(FORMAT, image.name, image.name, (Drawn(label, ((0, 0), (1, 1))),), fractions=True), image)
-        for image, label in labels.items()
-    ]
+    return [(Annotation(FORMAT, image.name, image.name, tags=(label,)), image) for image, label in labels.items()]
 
 
 def _names(path: str) -> list[str]:

@@ -11,25 +11,29 @@ from xml.etree.ElementTree import Element, ParseError, TreeBuilder
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import DefusedXMLParser
 
-from pcb_boards.limits import MAX_JSON_BYTES, MAX_NESTING, MAX_TEXT_BYTES, MAX_YAML_BYTES
+from pcb_boards.limits import MAX_JSON_BYTES, MAX_NESTING, MAX_TEXT_BYTES, MAX_XML_BYTES, MAX_YAML_BYTES
 from pcb_boards.storage.files import StoredFile
 
-FAULTS = (ValueError, OSError, LookupError, TypeError, AttributeError)
+FAULTS = (ValueError, OSError, LookupError, TypeError, AttributeError, SyntaxError, OverflowError)
 
 _TOO_DEEP = f"nested past the limit of {MAX_NESTING} levels"
+_NOT_UTF8 = "the text is not UTF-8; save it as UTF-8"
 _LARGEST_NUMBER = 1e9
 _DECIMAL_COMMA = re.compile(r"[+-]?(?:0,\d+|\d+,(?!\d{3}$)\d+)(?:[eE][+-]?\d+)?")  # 1,234 could be either
 _BLANKS = re.compile(r"[\s;|]+")
 _SEPARATORS = re.compile(r"[\s;|,]+")
 
 
+def read_text(file: StoredFile, limit: int = MAX_TEXT_BYTES) -> str:
+    try:
+        return file.read_bytes(limit).decode("utf-8-sig")
+    except UnicodeError as error:
+        raise ValueError(_NOT_UTF8) from error
+
+
 def read_lines(file: StoredFile) -> list[tuple[int, str]]:
     """Each line that says something, with its number."""
-    try:
-        text = file.read_bytes(MAX_TEXT_BYTES).decode("utf-8-sig")
-    except UnicodeError as error:
-        raise ValueError("the text is not UTF-8; save it as UTF-8") from error
-    lines = enumerate(map(str.strip, text.splitlines()), 1)
+    lines = enumerate(map(str.strip, read_text(file).splitlines()), 1)
     return [(row, line) for row, line in lines if line.strip(",; \t") and not line.startswith("#")]
 
 
@@ -37,20 +41,29 @@ def read_xml(file: StoredFile) -> Element:
     """The root, with every tag in lower case and out of its namespace."""
     parser = DefusedXMLParser(target=_PlainTree())
     try:
-        parser.feed(file.read_bytes(MAX_TEXT_BYTES).removeprefix(codecs.BOM_UTF8).lstrip())
+        parser.feed(file.read_bytes(MAX_XML_BYTES).removeprefix(codecs.BOM_UTF8).lstrip())
         return parser.close()
     except DefusedXmlException as error:
         raise ValueError("it declares XML entities, which are never expanded") from error
-    except (ParseError, LookupError) as error:
+    except (ParseError, LookupError, ValueError) as error:
+        read_text(file, MAX_XML_BYTES)  # the parser calls another encoding an invalid token
+        if "multi-byte" in str(error):
+            raise ValueError("it declares an encoding other than UTF-8; save it as UTF-8, and say so in it") from error
         raise ValueError(f"not valid XML: {error}") from error
 
 
 def read_json(file: StoredFile) -> Any:
+    return parse_json(file.read_bytes(MAX_JSON_BYTES))
+
+
+def parse_json(text: str | bytes) -> Any:
     try:
-        return _check_nesting(json.loads(file.read_bytes(MAX_JSON_BYTES)))
+        return _check_nesting(json.loads(text))
     except RecursionError as error:
         raise ValueError(_TOO_DEEP) from error
-    except (json.JSONDecodeError, UnicodeError) as error:
+    except UnicodeError as error:
+        raise ValueError(_NOT_UTF8) from error
+    except json.JSONDecodeError as error:
         raise ValueError(f"not valid JSON: {error}") from error
 
 
@@ -63,6 +76,7 @@ def read_yaml(file: StoredFile) -> Any:
     except RecursionError as error:
         raise ValueError(_TOO_DEEP) from error
     except yaml.YAMLError as error:
+        read_text(file)
         raise ValueError(f"not valid YAML: {' '.join(str(error).split())}") from error
 
 
@@ -77,6 +91,11 @@ def number(value: object) -> float:
     if not abs(result) < _LARGEST_NUMBER:
         raise ValueError(f"{result} is not a usable number")
     return result
+
+
+def is_set(flag: object) -> bool:
+    """A flag as JSON, XML or a table gives it."""
+    return str(flag).strip().lower() in ("1", "1.0", "true", "yes")
 
 
 def numbers(line: str) -> list[float]:
@@ -120,11 +139,11 @@ class _PlainTree(TreeBuilder):
 
     depth = 0
 
-    def start(self, tag: str, _attributes: Any, /) -> Element:
+    def start(self, tag: str, attributes: Any, /) -> Element:
         self.depth += 1
         if self.depth > MAX_NESTING:
             raise ValueError(_TOO_DEEP)
-        return super().start(tag.rpartition("}")[2].lower(), {})
+        return super().start(tag.rpartition("}")[2].lower(), attributes)
 
     def end(self, tag: str, /) -> Element:
         self.depth -= 1

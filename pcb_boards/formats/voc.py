@@ -1,10 +1,13 @@
 """Pascal VOC: one XML file a photo."""
 
+import math
+from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 from xml.etree.ElementTree import Element, SubElement, tostring
 
+from pcb_boards.formats import drawing
 from pcb_boards.formats.annotation import Annotation, Drawn, class_name, corners
-from pcb_boards.formats.parsing import number, picture_size
+from pcb_boards.formats.parsing import is_set, number, picture_size
 from pcb_boards.paths import posix, without_suffix
 from pcb_boards.records import Sample, Source
 
@@ -13,29 +16,54 @@ _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
 
 def describes_photo(root: Element) -> bool:
-    return root.tag == "annotation" or root.find("object/bndbox") is not None
+    return root.tag == "annotation" or any(root.find(f"object/{box}") is not None for box in ("bndbox", "robndbox"))
 
 
 def read(name: str, root: Element) -> Annotation:
+    size = picture_size(root.findtext("size/width"), root.findtext("size/height"))
+    objects = [entry for entry in root.iter("object") if not is_set(entry.findtext("deleted"))]
     return Annotation(
         FORMAT,
         name,
         without_suffix(name),
-        tuple(map(_shape, root.iter("object"))),
-        picture_size(root.findtext("size/width"), root.findtext("size/height")),
+        tuple(_shape(entry, size or (math.inf, math.inf)) for entry in objects),
+        size,
         recorded=posix(root.findtext("filename") or ""),
     )
 
 
-def _shape(entry: Element) -> Drawn:
+def _shape(entry: Element, size: tuple[float, float]) -> Drawn:
     label = class_name(entry.findtext("name"))
-    polygon = [number(corner.text) for corner in entry.iterfind("polygon//*") if corner.tag[0] in "xy"]
-    sides = {side.tag: side.text or "" for box in entry.findall("bndbox")[:1] for side in box}
-    if polygon and not sides:
-        return Drawn(label, corners(polygon))
-    if missing := [corner for corner in _CORNERS if corner not in sides]:
-        raise ValueError(f"an object has no <bndbox> with <{missing[0]}>")
-    return Drawn(label, corners(polygon), box=corners([number(sides[corner]) for corner in _CORNERS]))
+    if (turned := entry.find("robndbox")) is not None:  # roLabelImg
+        box = drawing.centred_box(*_numbers(turned, ("cx", "cy", "w", "h")))
+        return Drawn(label, drawing.rotated(box, math.degrees(*_numbers(turned, ("angle",)))))
+    polygon = corners([number(corner.text) for corner in entry.iterfind("polygon//*") if corner.tag[0] in "xy"])
+    sides = entry.find("bndbox")
+    if polygon and (sides is None or not len(sides)):
+        return Drawn(label, polygon)
+    if sides is None:
+        raise ValueError("an object has no <bndbox>")
+    x0, y0, x1, y1 = _numbers(sides, _CORNERS)
+    if x0 or y0 or x1 or y1:  # VOC names a box's last pixel, so equal sides mean one pixel; four zeros mean no box
+        (x0, x1), (y0, y1) = _at_least_one_pixel(x0, x1, size[0]), _at_least_one_pixel(y0, y1, size[1])
+    attributes = {each.findtext("name"): each.findtext("value") for each in entry.iterfind("attributes/attribute")}
+    if (degrees := number(attributes.get("rotation") or 0)) % 360 and not polygon:  # CVAT
+        return Drawn(label, drawing.rotated(((x0, y0), (x1, y1)), degrees))
+    if any(number(turn.text or 0) for turn in entry.iter() if turn.tag in ("angle", "rotation")):
+        raise ValueError("an object has an unknown kind of <angle> or <rotation>; export the turned boxes as polygons")
+    return Drawn(label, polygon, box=((x0, y0), (x1, y1)))
+
+
+def _at_least_one_pixel(first: float, last: float, side: float) -> tuple[float, float]:
+    if first != last:
+        return first, last
+    return (first - 1, first) if first == side else (first, first + 1)
+
+
+def _numbers(element: Element, tags: Sequence[str]) -> list[float]:
+    if missing := [tag for tag in tags if element.find(tag) is None]:
+        raise ValueError(f"an object has no <{element.tag}> with <{missing[0]}>")
+    return [number(element.findtext(tag)) for tag in tags]
 
 
 def write_voc(source: Source, folder: str | Path) -> Path:

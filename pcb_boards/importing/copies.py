@@ -2,14 +2,18 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
 
 from pcb_boards.catalog import known_photo
+from pcb_boards.importing.grouping import connected
+from pcb_boards.importing.look_alikes import find_copies
 from pcb_boards.importing.rules import apply_rule
 from pcb_boards.importing.summary import Summary
+from pcb_boards.likeness import places_of, tolerance_of
 from pcb_boards.paths import parent
-from pcb_boards.records import SPLITS, Sample
+from pcb_boards.pixels import UPRIGHT
+from pcb_boards.records import SPLITS, Sample, Shape
 
 _DERIVED = re.compile(r"(?:(?:[_.](?:jpe?g|png|bmp|tiff?|webp))*\.rf\.[0-9a-z]+|_roi_?\d+)$", re.IGNORECASE)
 _PUNCTUATION = re.compile(r"\W")
@@ -22,15 +26,21 @@ def origin(name: str) -> str:
     return name
 
 
-def identify_photos(samples: list[Sample], pattern: str | None, summary: Summary) -> list[Sample]:
-    """Give copies and derivatives one `photo`, and all others their own. Each sample comes with its stem there."""
+def identify_photos(
+    samples: list[Sample], pattern: str | None, contents: Mapping[str, str], summary: Summary
+) -> tuple[list[Sample], dict[str, str]]:
+    """Give copies and derivatives one `photo`, and all others their own. Each sample comes with its stem there.
+
+    `contents` has the digest of each sample's pixels. What is returned beside the samples is the same, but equal also
+    for a file and its namesake that was only saved again or resized.
+    """
     ruled = apply_rule("--photo-pattern", pattern, (s.image.name for s in samples)) if pattern else {}
     if pattern:
         summary.count("Files that --photo-pattern does not match", len(samples) - len(ruled))
     derived = {_spelling(origin(sample.photo)) for sample in samples if origin(sample.photo) != sample.photo}
 
     def ties(sample: Sample) -> Iterator[Hashable]:
-        yield "bytes", sample.image.digest()
+        yield "bytes", contents[sample.name]
         if known := known_photo(sample.photo):
             yield "known", known
         if sample.image.name in ruled:
@@ -39,9 +49,17 @@ def identify_photos(samples: list[Sample], pattern: str | None, summary: Summary
         name = _spelling(origin(sample.photo))
         yield ("origin", sample.board, name) if name in derived else ("stem", parent(sample.name), sample.photo)
 
-    groups = [[samples[index] for index in group] for group in _connected(map(ties, samples))]
-    distinct = len({sample.image.digest() for sample in samples})
-    summary.count("Files identical to another, and so of the same photo", len(samples) - distinct)
+    by_name = connected(map(ties, samples))
+    group_of = {at: number for number, group in enumerate(by_name) for at in group}
+    links: list[list[Hashable]] = [[group_of[at]] for at in range(len(samples))]
+    merged = {}
+    for first, second, turn in find_copies(samples, [link[0] for link in links], contents):
+        links[first].append(group_of[second])
+        if turn == UPRIGHT and samples[first].photo == samples[second].photo:
+            merged[contents[samples[second].name]] = contents[samples[first].name]
+    pictures = {name: merged.get(digest, digest) for name, digest in contents.items()}
+    groups = [[samples[at] for at in group] for group in connected(links)]
+    summary.count("Copies found by their content, each joined to its photo", len(by_name) - len(groups))
     names = [min(ruled.get(s.image.name) or known_photo(s.photo) or origin(s.photo) for s in group) for group in groups]
     repeats = Counter(names)
     named = (
@@ -49,7 +67,7 @@ def identify_photos(samples: list[Sample], pattern: str | None, summary: Summary
         for group, name in zip(groups, names, strict=True)
         for sample in group
     )
-    return sorted(named, key=lambda sample: sample.name)
+    return sorted(named, key=lambda sample: sample.name), pictures
 
 
 def drop_leaks(samples: list[Sample], summary: Summary) -> list[Sample]:
@@ -71,27 +89,39 @@ def drop_leaks(samples: list[Sample], summary: Summary) -> list[Sample]:
     return kept
 
 
+def drop_repeats(samples: list[Sample], pictures: Mapping[str, str], summary: Summary) -> list[Sample]:
+    """A picture that comes twice gives its defects once. The file with the most shapes, names and pixels stays."""
+
+    def worth(sample: Sample) -> tuple[int, ...]:
+        return len(sample.shapes), -sum(map(_is_unnamed, sample.shapes)), sample.size[0] * sample.size[1]
+
+    kept: dict[str, list[Sample]] = defaultdict(list)
+    for sample in sorted(samples, key=worth, reverse=True):
+        same = kept[pictures[sample.name]]
+        if twin := next((other for other in same if _repeats(sample, other)), None):
+            summary.leave_out(sample.image.name, "another file has the same picture and labels", twin.image.name)
+        else:
+            summary.count("Files with the same picture as another but other labels, kept in its split", bool(same))
+            same.append(sample)
+    return sorted((sample for same in kept.values() for sample in same), key=lambda sample: sample.name)
+
+
+def _repeats(sample: Sample, other: Sample) -> bool:
+    if not sample.shapes or not other.shapes:
+        return sample.shapes == other.shapes
+    places, others = (places_of([shape.box for shape in each.shapes], each.size) for each in (sample, other))
+    near = abs(places[:, None] - others).max(axis=2) <= max(tolerance_of(sample.size), tolerance_of(other.size))
+    agree = [
+        [_is_unnamed(shape) > _is_unnamed(each) or shape.label == each.label for each in other.shapes]
+        for shape in sample.shapes
+    ]
+    return bool((near & agree).any(axis=1).all())
+
+
+def _is_unnamed(shape: Shape) -> bool:
+    return shape.label.startswith("class_")
+
+
 def _spelling(name: str) -> str:
     """Roboflow turns the dots and spaces of a name into hyphens."""
     return _PUNCTUATION.sub("-", name.casefold())
-
-
-def _connected(ties: Iterable[Iterable[Hashable]]) -> list[list[int]]:
-    """The groups of items that any chain of common ties joins, by union-find."""
-    leader: list[int] = []
-    first_with: dict[Hashable, int] = {}
-
-    def find(item: int) -> int:
-        while leader[item] != item:
-            leader[item] = leader[leader[item]]
-            item = leader[item]
-        return item
-
-    for item, keys in enumerate(ties):
-        leader.append(item)
-        for key in keys:
-            leader[find(item)] = find(first_with.setdefault(key, item))
-    groups = defaultdict(list)
-    for item in range(len(leader)):
-        groups[find(item)].append(item)
-    return list(groups.values())

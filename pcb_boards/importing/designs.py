@@ -1,18 +1,28 @@
 """Each sample's board design and golden template."""
 
 import re
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from pcb_boards.catalog import known_design
 from pcb_boards.importing.copies import origin
 from pcb_boards.importing.rules import apply_rule
-from pcb_boards.paths import folder_words, folders, stem
+from pcb_boards.paths import folder_words, folders, stem, without_suffix
 from pcb_boards.records import ImageFile, Sample
+from pcb_boards.stems import StemIndex
 
-_TEMPLATE_WORD = re.compile(r"[ _-](?:temp|template|golden)$", re.IGNORECASE)
+_TEMPLATE_WORD = re.compile(r"[ _-](?:t|temp|template|golden|ref|reference|master)$", re.IGNORECASE)
 _WORD_END = re.compile(r"(?<=[^\W_])(?![^\W_])")
+
+
+def is_named_as_template(path: str, paths: Collection[str], *, annotated: bool) -> bool:
+    """`X_T` or `X_ref` beside `X`, as inspection machines store them; among annotated photos, any `X_temp` too.
+
+    `paths` are the source's pictures, in lower case and without suffix.
+    """
+    own = without_suffix(path).casefold()
+    photo = _TEMPLATE_WORD.sub("", own)
+    return photo != own and (photo in paths or (annotated and own.endswith("_temp")))
 
 
 def with_designs(samples: list[Sample], pattern: str | None) -> list[Sample]:
@@ -36,9 +46,10 @@ def with_templates(samples: list[Sample], templates: Sequence[ImageFile], *, req
     """A template is named after its photo or its design. Where a design is unknown, its template's name gives it."""
     if not templates or not samples:
         return samples
-    by_name = defaultdict(list)
+    by_name = StemIndex[ImageFile]()
     for template in templates:
-        by_name[_design_of(template).casefold()].append(template)
+        for name in {stem(template.name), _design_of(template)}:
+            by_name.add(name, folder_words(template.name), template)
     matched = [_with_template(sample, by_name) for sample in samples]
     if not set(templates).isdisjoint(sample.template for sample in matched):
         return matched
@@ -54,7 +65,7 @@ def _design_of(template: ImageFile) -> str:
     return _TEMPLATE_WORD.sub("", stem(template.name))
 
 
-def _with_template(sample: Sample, by_name: Mapping[str, list[ImageFile]]) -> Sample:
+def _with_template(sample: Sample, by_name: StemIndex[ImageFile]) -> Sample:
     name = origin(sample.photo)
     if own := _choose(by_name, [name], sample):
         return replace(sample, template=own)
@@ -64,11 +75,8 @@ def _with_template(sample: Sample, by_name: Mapping[str, list[ImageFile]]) -> Sa
     return replace(sample, template=template, board=sample.board or _design_of(template)) if template else sample
 
 
-def _choose(by_name: Mapping[str, list[ImageFile]], names: list[str], sample: Sample) -> ImageFile | None:
-    found = next(filter(None, (by_name.get(name.casefold()) for name in names)), [])
-    if len(found) > 1:
-        shared = [len(folder_words(template.name) & folder_words(sample.image.name)) for template in found]
-        found = [template for template, count in zip(found, shared, strict=True) if count == max(shared)]
+def _choose(by_name: StemIndex[ImageFile], names: list[str], sample: Sample) -> ImageFile | None:
+    found = next(filter(None, (by_name.closest(name, folder_words(sample.image.name)) for name in names)), [])
     if len(found) > 1:
         raise ValueError(f"{found[0].name} and {found[1].name} are both templates for {sample.image.name}; keep one")
     return found[0] if found else None

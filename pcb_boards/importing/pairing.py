@@ -5,11 +5,12 @@ The stem decides. Where stems repeat, so do the folder names that photos and ann
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from enum import IntEnum
 
-from pcb_boards.formats import PREFERENCE, coco
+from pcb_boards.formats import PREFERENCE
 from pcb_boards.formats.annotation import Annotation
 from pcb_boards.importing.summary import Summary
 from pcb_boards.paths import IMAGE_FOLDERS, file_name, folder_words, parent, stem
@@ -30,62 +31,88 @@ class _Fit(IntEnum):
 
 class Pairing:
     def __init__(self, annotations: Sequence[Annotation], images: Sequence[StoredFile], summary: Summary) -> None:
-        self.pairs: list[Pair] = []
+        self.files = {annotation.name for annotation in annotations}
         self.described: set[str] = set()  # photos with an annotation, even a bad one
         self.splits: dict[str, set[str]] = defaultdict(set)  # what annotation files say of each photo
-        self._account = summary
+        self.found_every_photo = True
+        self._chosen: dict[str, Pair] = {}
+        self._summary = summary
         for format in PREFERENCE:
             if group := [annotation for annotation in annotations if annotation.format == format]:
                 self._pair(group, _Index(images, group))
+        self.pairs = list(self._chosen.values())
 
     def _pair(self, annotations: list[Annotation], index: "_Index") -> None:
         claims: dict[StoredFile, list[tuple[_Fit, Annotation]]] = defaultdict(list)
         for annotation in annotations:
-            fit, images = index.find(annotation)
+            fit, images = index.find(annotation) if annotation.target else (_Fit.SAME_FOLDERS, [])
+            if not images and annotation.embedded:
+                fit, images = _Fit.SAME_FOLDERS, [annotation.embedded]
             if len(images) == 1:
                 claims[images[0]].append((fit, annotation))
             elif images:
+                self.found_every_photo = False
                 self._refuse(annotation, "it fits several photos", ", ".join(image.name for image in images[:4]))
             else:
                 self._without_photo(annotation)
         for image, rivals in claims.items():
-            if image.name in self.described:
+            rivals.sort(key=lambda rival: rival[0])
+            earlier, later = self._chosen.get(image.name), rivals[0][1]
+            if earlier and not earlier[0].locates_defects and later.locates_defects:
+                # An export that keeps boxes in one format and masks in another has empty files in the first.
+                del self._chosen[image.name]
+                rivals = [(fit, replace(each, tags=earlier[0].tags or each.tags)) for fit, each in rivals]
+            elif image.name in self.described:
                 for _, annotation in rivals:
-                    self._account.leave_out(annotation.name, "its photo is annotated in another format too", image.name)
-            else:
-                self.described.add(image.name)
-                self._settle(image, sorted(rivals, key=lambda rival: rival[0]))
+                    self._note_split(annotation, image)
+                    if annotation.locates_defects or annotation.problem:
+                        self._summary.leave_out(
+                            annotation.name, "its photo is annotated in another format too", image.name
+                        )
+                continue
+            self.described.add(image.name)
+            self._settle(image, rivals)
 
     def _settle(self, image: StoredFile, rivals: list[tuple[_Fit, Annotation]]) -> None:
-        (best_fit, best), *others = rivals
+        (best_fit, best), *others = [rival for rival in rivals if not rival[1].unlabelled] or rivals[:1]
         usable = not best.problem
         for fit, other in others:
-            same = sorted(other.shapes) == sorted(best.shapes) and not other.problem
+            same = _content(other) == _content(best) and not other.problem
             if fit > best_fit and (fit is _Fit.RECORDED_NAME or not same):
                 self._without_photo(other)
             elif not same:
                 usable = False
                 self._refuse(other, "another annotation of its photo differs", f"{image.name}, in {best.name}")
-            elif other.split:
-                self.splits[image.name].add(other.split)
-        if best.split:
-            self.splits[image.name].add(best.split)
-        if usable:
-            self.pairs.append((best, image))
-        else:
+            else:
+                self._note_split(other, image)
+        self._note_split(best, image)
+        if not usable:
             self._refuse(best, "another annotation of its photo differs", image.name)
+        elif best.unlabelled:
+            self._summary.leave_out(image.name, "it is not labelled", f"{best.name}: {best.unlabelled}")
+        else:
+            self._chosen[image.name] = best, image
+
+    def _note_split(self, annotation: Annotation, image: StoredFile) -> None:
+        if annotation.split:
+            self.splits[image.name].add(annotation.split)
 
     def _without_photo(self, annotation: Annotation) -> None:
         if annotation.embedded:
-            self.pairs.append((annotation, annotation.embedded))
-        else:
-            photo = annotation.recorded if annotation.format == coco.FORMAT else stem(annotation.target)
-            self._refuse(annotation, _NO_PHOTO, photo)
+            self._chosen[annotation.embedded.name] = annotation, annotation.embedded
+        elif not annotation.unlabelled:
+            self.found_every_photo = False
+            is_named = annotation.recorded and annotation.target.endswith(annotation.recorded)
+            self._refuse(annotation, _NO_PHOTO, annotation.recorded if is_named else stem(annotation.target))
 
     def _refuse(self, annotation: Annotation, reason: str, detail: str) -> None:
         if annotation.problem:
             reason, detail = "the annotation cannot be read", annotation.problem
-        self._account.refuse(annotation.name, reason, detail)
+        self._summary.refuse(annotation.name, reason, detail)
+
+
+def _content(annotation: Annotation) -> object:
+    return Counter(annotation.shapes), annotation.mask, () if annotation.shapes else annotation.tags
 
 
 class _Index:

@@ -6,6 +6,10 @@ from dataclasses import dataclass, field
 from pcb_boards.records import LeftOut
 
 
+class NoSamples(ValueError):
+    """The caller knows where the files came from, and adds that to the message."""
+
+
 @dataclass
 class Summary:
     bad: list[LeftOut] = field(default_factory=list)  # these stop the run, unless skipping them was asked for

@@ -9,10 +9,8 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from pcb_boards.errors import first_line
-from pcb_boards.records import ImageFile, Sample, Shape, Source
+from pcb_boards.records import ImageFile, Sample, Shape, Source, unpacked_shape
 
 if TYPE_CHECKING:
     from pcb_boards.parquet.shards import Place
@@ -58,6 +56,7 @@ def write_index(folder: Path, source: Source, split_seed: int, build: str, place
             "image": stored(sample.image),
             "template": sample.template and stored(sample.template),
             "shapes": [_shape_as_json(shape) for shape in sample.shapes],
+            "ignored": [_shape_as_json(shape) for shape in sample.ignored],
         }
         for sample in source.samples
     ]
@@ -103,6 +102,7 @@ def _read_index(index: dict[str, Any], folder: Path) -> Source:
             template=sample["template"] and stored(sample["template"]),
             shapes=tuple(_shape_from_json(**shape) for shape in sample["shapes"]),
             size=tuple(sample["size"]),
+            ignored=tuple(_shape_from_json(**shape) for shape in sample.get("ignored", ())),
         )
         for sample in index["samples"]
     )
@@ -112,14 +112,11 @@ def _read_index(index: dict[str, Any], folder: Path) -> Source:
 
 
 def _shape_as_json(shape: Shape) -> dict[str, Any]:
-    mask = None if shape.mask is None else base64.b64encode(np.packbits(shape.mask).tobytes()).decode()
+    mask = base64.b64encode(shape.packed_mask).decode() or None
     return {key: value for key, value in (vars(shape) | {"mask": mask}).items() if value is not None}
 
 
 def _shape_from_json(label: str, box: list[int], outline: list[list[float]] | None = None, mask: str = "") -> Shape:
     x0, y0, x1, y1 = box
-    pixels = None
-    if mask:
-        bits = np.unpackbits(np.frombuffer(base64.b64decode(mask), np.uint8))
-        pixels = bits[: (y1 - y0) * (x1 - x0)].reshape(y1 - y0, x1 - x0).astype(bool)
-    return Shape(label, (x0, y0, x1, y1), tuple((x, y) for x, y in outline) if outline else None, pixels)
+    corners = tuple((x, y) for x, y in outline) if outline else None
+    return unpacked_shape(label, (x0, y0, x1, y1), corners, base64.b64decode(mask))

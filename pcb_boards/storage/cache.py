@@ -17,7 +17,7 @@ from pcb_boards.records import Source, digest_of
 from pcb_boards.storage.outputs import write_file
 
 _MARK = b"pcb-defects source\n"
-_RECORDS = {"Source", "Sample", "Shape", "LeftOut", "StoredFile", "EmbeddedPhoto"}
+_RECORDS = {"Source", "Sample", "unpacked_shape", "LeftOut", "StoredFile", "EmbeddedPhoto"}
 # A file that changed within its file system's clock tick could change again and keep its times.
 _SECOND_NS = 10**9
 _FINE_TICK_NS, _COARSE_TICK_NS = _SECOND_NS // 50, 2 * _SECOND_NS
@@ -43,6 +43,14 @@ def remembered(request: object, paths: Iterable[str], read: Callable[[], Source]
         with suppress(OSError, ValueError):
             write_file(file, head + pickle.dumps(source), mark=b"")
     return source
+
+
+def kept_copy(data: bytes) -> Path:
+    """A file in the cache with these bytes. It lies among the remembered sources, to be deleted with them."""
+    file = cache_folder() / "sources" / "pictures" / digest_of(data)
+    if not file.is_file():
+        write_file(file, data, mark=b"")
+    return file
 
 
 def _state(path: str) -> tuple[str, int, int, int]:

@@ -160,13 +160,13 @@ def test_polygons_keep_their_outline(tmp_path, files):
         ({"a.xml": voc("")}, "no class name"),
         ({"a.xml": voc(("short", ("NaN", 1, 2, 3)))}, "nan is not a usable number"),
         ({"a.xml": voc(("short", ("1,234", 1, 2, 3)))}, "'1,234' is not a plain number"),
-        ({"a.xml": voc("short").replace("bndbox", "robndbox")}, "no <bndbox>"),
+        ({"a.xml": voc("short").replace("bndbox", "box")}, "no <bndbox>"),
         ({"a.xml": voc("short", size=(400, 200))}, "drawn on 400 x 200, but the photo is 200 x 100"),
         ({"a.txt": f"1 {YOLO_BOX}\n2 {YOLO_BOX}"}, "line 2: class 2 has no name"),
         ({"a.txt": "1 60 35 40 30"}, "not fractions"),
         ({"a.txt": "1 0.3 0.3 0.1"}, "expected a class number"),
         ({"a.txt": f"0.5 {YOLO_BOX}"}, "expected a class number"),
-        ({"a.txt": "1 .1 .1 .2 .2 .3 .3 .4"}, "odd number"),
+        ({"a.txt": "1 .1 .1 .2 .2 .3 .3 45"}, "an angle is not read"),
         ({"a.txt": f"1 {YOLO_BOX}".encode("utf-16")}, "not UTF-8"),
         ({"a.json": '{"shapes": ['}, "not valid JSON"),
         ({"a.json": {"shapes": [{"label": "short"}]}}, "'points' is missing"),
@@ -212,7 +212,7 @@ def test_a_mangled_file_gives_boxes_on_the_photo_or_a_message_with_its_name(tmp_
 
 
 def test_unusable_shapes_are_listed_and_never_make_a_good_board(tmp_path):
-    outside, flat = ("spur", (300, 20, 340, 50)), ("spur", (40, 20, 40, 50))
+    outside, flat = ("spur", (300, 20, 340, 50)), ("spur", (0, 0, 0, 0))
     source = opened(tmp_path, photos("a.jpg", "b.jpg") | {"a.xml": voc("short", outside), "b.xml": voc(flat)})
     assert boxes(source) == {"a.jpg": SHORT}
     assert [(entry.name, entry.reason) for entry in source.left_out] == [

@@ -1,0 +1,44 @@
+"""What a photo's copies share, however they were saved, resized, mirrored, turned by quarters or recoloured."""
+
+from collections.abc import Sequence
+from itertools import product
+
+import numpy as np
+
+from pcb_boards.pixels import Turn
+from pcb_boards.records import Box
+
+TURNS = tuple(Turn(*flags) for flags in product((False, True), repeat=3))  # the first changes nothing
+_EDGE_PIXELS = 1.5  # rounding, and tools that count from 1, move a box's edge this far
+
+
+def places_of(boxes: Sequence[Box] | np.ndarray, size: Sequence[int] | np.ndarray) -> np.ndarray:
+    """N x 4: the boxes in fractions of their picture."""
+    return np.asarray(boxes) / np.tile(size, 2)
+
+
+def tolerance_of(size: Sequence[int] | np.ndarray) -> np.ndarray:
+    """How far a place in a picture of this size may be from the true one."""
+    return _EDGE_PIXELS / np.min(size, axis=-1)
+
+
+def turned_places(places: np.ndarray, turn: Turn) -> np.ndarray:
+    x0, y0, x1, y1 = np.moveaxis(places, -1, 0)
+    x0, x1 = (1 - x1, 1 - x0) if turn.mirror_x else (x0, x1)
+    y0, y1 = (1 - y1, 1 - y0) if turn.mirror_y else (y0, y1)
+    return np.stack((y0, x0, y1, x1) if turn.swap else (x0, y0, x1, y1), axis=-1)
+
+
+def turned_pictures(pictures: np.ndarray, turn: Turn) -> np.ndarray:
+    """N x H x W, perhaps with channels."""
+    pictures = pictures[:, :: -1 if turn.mirror_y else 1, :: -1 if turn.mirror_x else 1]
+    return pictures.swapaxes(1, 2) if turn.swap else pictures
+
+
+def thumbnail(pixels: np.ndarray, side: int) -> np.ndarray:
+    """Grey, with mean 0 and length 1, so that the product of two is their correlation. A flat picture gives zeros."""
+    import cv2
+
+    grey = cv2.resize(pixels.astype(np.float32), (side, side), interpolation=cv2.INTER_AREA) @ np.ones(3, np.float32)
+    grey -= grey.mean()
+    return grey / length if (length := np.linalg.norm(grey)) > side else grey * 0

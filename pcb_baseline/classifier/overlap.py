@@ -1,27 +1,27 @@
 """Which photos a model was trained on, so that no score counts them.
 
-The record holds hashes only, since a model may be published while its boards stay secret.
+A model may be published while its boards stay secret, so the record holds no name and no picture: only digests, and
+for each defect its place in fractions of the photo and a perceptual hash.
 """
 
-import hashlib
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from pcb_baseline.classifier.defect_marks import by_defect_marks, defect_marks, is_defect_mark, mark_of, planes
 from pcb_baseline.runtime.model_folders import model_folder
 from pcb_baseline.runtime.sessions import open_onnx
 from pcb_boards.catalog import known_photo
 from pcb_boards.crop_sets import CropRow
 from pcb_boards.crops import crop
-from pcb_boards.records import digest_of
 
 RECORD_NAME = "training.json"
-_MOST_CHANGED_BITS = 8  # of 64: saving a picture again changes a few, and another picture about half
-_PLANES = np.frombuffer(hashlib.shake_128(b"look").digest(64 * 256), np.uint8).reshape(64, 256) - 127.5
+_KNOWN_PHOTO = "hripcb"  # salts the mark of any named dataset's photo; stored records need this word
+_MOST_CHANGED_IN_FORMAT_1 = 8  # of 64
 
 
 def read_record(model: str | Path) -> dict[str, Any] | None:
@@ -33,45 +33,39 @@ def read_record(model: str | Path) -> dict[str, Any] | None:
 
 
 def photo_marks(rows: Sequence[CropRow], crops: np.ndarray) -> dict[str, int | None]:
-    """What `trained_on` will know these rows' photos by."""
-    return {mark: _look(crops[place]) if needs_look else None for place, mark, needs_look in _marks(rows)}
+    """What `trained_on` will know these rows' photos by. A defect's mark comes with the bits that may change."""
+    return {mark: None for _, mark in _sure_marks(rows)} | defect_marks(rows, crops)
 
 
 def trained_on(model: str | Path, rows: Sequence[CropRow], crops: np.ndarray) -> set[str] | None:
     """The photos among `rows` that the model is recorded to have trained on; None if there is no record."""
     record = read_record(model)
-    if record is None:
-        return None
-    known = record["photo_marks"]
-    certain = set()
-    votes: Counter[str] = Counter()  # one plain crop can look like another by chance, so most must agree
-    for place, mark, needs_look in _marks(rows):
-        if mark in known and needs_look:
-            changed = (known[mark] ^ _look(crops[place])).bit_count()
-            votes[rows[place].photo] += 1 if changed <= _MOST_CHANGED_BITS else -1
-        elif mark in known:
-            certain.add(rows[place].photo)
-    return certain | {photo for photo, balance in votes.items() if balance > 0}
+    return None if record is None else recognised(record["photo_marks"], rows, crops)
 
 
-def _marks(rows: Sequence[CropRow]) -> Iterator[tuple[int, str, bool]]:
-    """A row's place, a sign of its photo, and whether the sign only counts if the crop also looks the same."""
-    seen = set()
-    for place, row in enumerate(rows):
-        if row.sample.name not in seen:
-            seen.add(row.sample.name)
-            yield place, _hash("file", row.sample.image.digest()), False
-            if name := known_photo(row.photo):  # distinctive enough to follow turned and cut copies
-                yield place, _hash("hripcb", name), False
-        if row.offset == (0, 0):
-            yield place, _hash("defect", row.photo.rpartition("/")[2], row.label, *row.box), True
+def recognised(marks: Mapping[str, Any], rows: Sequence[CropRow], crops: np.ndarray) -> set[str]:
+    """The photos among `rows` that have these marks."""
+    found = {rows[at].photo for at, mark in _sure_marks(rows) if mark in marks}
+    if any(value is not None and not is_defect_mark(key) for key, value in marks.items()):
+        found |= _by_format_1_marks(marks, rows, crops)
+    return found | by_defect_marks(marks, rows, crops)
 
 
-def _hash(*parts: object) -> str:
-    return digest_of("/".join(map(str, parts)).encode(errors="replace"))[:16]
+def _sure_marks(rows: Sequence[CropRow]) -> Iterator[tuple[int, str]]:
+    """A row's position, and a sign of its photo that needs no look at it."""
+    for at in {row.sample.name: at for at, row in enumerate(rows)}.values():
+        yield at, mark_of("file", rows[at].sample.image.digest())
+        if name := known_photo(rows[at].photo):  # distinctive enough to follow cut copies too
+            yield at, mark_of(_KNOWN_PHOTO, name)
 
 
-def _look(pixels: np.ndarray) -> int:
-    """On which side of 64 fixed planes the crop's thumbnail lies: similar crops share most of these bits."""
-    cells = crop(pixels, (0, 0, *pixels.shape[1::-1]), 16).sum(axis=2).ravel()
-    return int.from_bytes(np.packbits(_PLANES @ (cells - cells.mean()) > 0).tobytes())
+def _by_format_1_marks(marks: Mapping[str, Any], rows: Sequence[CropRow], crops: np.ndarray) -> set[str]:
+    """The first release marked a defect by a digest of its photo's name, its class and its box, with a 64-bit hash."""
+    votes: Counter[str] = Counter()
+    for row, pixels in zip(rows, crops, strict=True):
+        mark = mark_of("defect", row.photo.rpartition("/")[2], row.label, *row.box)
+        if row.offset == (0, 0) and mark in marks:
+            cells = crop(pixels, (0, 0, *pixels.shape[1::-1]), 16).sum(axis=2).ravel()
+            bits = int.from_bytes(np.packbits(planes(64, cells.size) @ (cells - cells.mean()) > 0).tobytes())
+            votes[row.photo] += 1 if (marks[mark] ^ bits).bit_count() <= _MOST_CHANGED_IN_FORMAT_1 else -1
+    return {photo for photo, balance in votes.items() if balance > 0}

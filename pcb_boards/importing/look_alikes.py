@@ -116,9 +116,15 @@ def _look_at(sample: Sample) -> _Look | None:
         height, width = patch.shape[:2]
         windows.append((x0, y0, x0 + width, y0 + height))
         patches.append(cv2.resize(patch, (min(width, _PATCH), min(height, _PATCH)), interpolation=cv2.INTER_AREA))
-    mean = sum(thumbnail(patch, _THUMBNAIL) for patch in patches)
+    mean = np.sum([thumbnail(patch, _THUMBNAIL) for patch in patches], axis=0)
     places = places_of(boxes[:_MOST_PATCHES], sample.size)
-    return _Look(places, places_of(windows, sample.size), patches, float(tolerance_of(sample.size)), mean / (np.linalg.norm(mean) or 1))
+    return _Look(
+        places,
+        places_of(windows, sample.size),
+        patches,
+        float(tolerance_of(sample.size)),
+        mean / (np.linalg.norm(mean) or 1),
+    )
 
 
 def _neighbours(looks: list[_Look], *, all_pairs: bool) -> list[tuple[int, int]]:
@@ -131,7 +137,9 @@ def _neighbours(looks: list[_Look], *, all_pairs: bool) -> list[tuple[int, int]]
         for turn in TURNS:
             np.maximum(best, abs(flat @ turned_pictures(thumbnails[block], turn).reshape(flat.shape).T), out=best)
         np.fill_diagonal(best, 0)
-        typical = np.partition(best, -_TYPICAL_NEIGHBOUR)[:, -_TYPICAL_NEIGHBOUR] if len(block) > _TYPICAL_NEIGHBOUR else 0
+        typical = (
+            np.partition(best, -_TYPICAL_NEIGHBOUR)[:, -_TYPICAL_NEIGHBOUR] if len(block) > _TYPICAL_NEIGHBOUR else 0
+        )
         least = np.minimum(1 - _NEARER * (1 - typical), _ALL_BUT_SAME)
         for _ in range(_NEIGHBOURS):
             nearest = np.arange(len(block)), best.argmax(axis=1)

@@ -38,7 +38,7 @@ def test_a_common_name_alone_is_not_one_photo(tmp_path):
 
 def test_identical_files_join_their_photos(tmp_path):
     files = voc_set("a.jpg", "a_roi_1.jpg", "b.jpg", "b_roi_1.jpg", "c.jpg") | {"a.jpg": photo(), "b.jpg": photo()}
-    assert groups(opened(tmp_path, files)) == [["a.jpg", "a_roi_1.jpg", "b.jpg", "b_roi_1.jpg"], ["c.jpg"]]
+    assert groups(opened(tmp_path, files)) == [["a.jpg", "a_roi_1.jpg", "b_roi_1.jpg"], ["c.jpg"]]
 
 
 def test_a_rule_joins_repeat_shots(tmp_path):

@@ -190,8 +190,8 @@ def test_a_cache_entry_that_is_no_source_is_made_again(tmp_path, remembered, pay
         ("hripcb-rebuilt", "hripcb", 693, 693, {None: 2953}, 10),
         ("hripcb-originals", "hripcb", 162, 162, {None: 670}, 7),
         ("deeppcb", "deeppcb", 1500, 1500, {"train": 6873, "test": 3140}, 1500),
-        ("samples/roboflow-yolo", "own", 16, 6, {"train": 42, "test": 3}, 0),
-        ("samples/class-folders", "own", 51, 11, {"test": 51}, 0),  # 18 by name, but 8 of them share one identical crop
+        ("samples/roboflow-yolo", "own", 15, 6, {"train": 39, "test": 3}, 0),  # one picture comes twice
+        ("samples/class-folders", "own", 46, 11, {"test": 46}, 0),  # 8 of its 51 crops are one file, in 3 classes
         ("samples/labelme", "own", 1, 1, {None: 2}, 0),
     ],
 )

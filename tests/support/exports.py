@@ -8,6 +8,7 @@ import zlib
 import numpy as np
 from PIL import Image
 
+from pcb_boards.images import read_image
 from pcb_boards.records import SourceOptions
 from pcb_boards.sources import open_source
 
@@ -105,3 +106,46 @@ def field(source, name):
 
 def reasons(entries):
     return {entry.name: entry.reason for entry in entries}
+
+
+def changed_copy(sample, turn=None, size=None, colour=None):
+    """A sample's photo, saved again after the changes, and its VOC file. Painting the boxes is what moves them."""
+
+    def changed(picture, resample):
+        picture = picture if turn is None else picture.transpose(turn)
+        return picture.resize(size, resample) if size else picture
+
+    picture = changed(Image.fromarray(read_image(sample.image)), Image.Resampling.BILINEAR)
+    objects = []
+    for shape in sample.shapes:
+        painted = Image.new("L", sample.size)
+        painted.paste(255, shape.box)
+        objects.append((shape.label, changed(painted, Image.Resampling.NEAREST).getbbox()))
+    return encode(colour(picture) if colour else picture, quality=80), voc(*objects, size=picture.size)
+
+
+CHANGES = {
+    "saved again": {},
+    "resized": {"size": (416, 416)},
+    "mirrored and grey": {"turn": Image.Transpose.FLIP_LEFT_RIGHT, "colour": lambda picture: picture.convert("L")},
+    "turned and enlarged": {"turn": Image.Transpose.ROTATE_90, "size": (900, 1300)},
+    "transposed and darker": {"turn": Image.Transpose.TRANSVERSE, "colour": lambda p: p.point(lambda v: v * 0.6)},
+    "other colours": {"size": (640, 480), "colour": lambda picture: Image.merge("RGB", picture.split()[::-1])},
+}
+
+
+def painted(shapes, size=(WIDTH, HEIGHT)):
+    """The pixels of shapes that have masks."""
+    canvas = np.zeros(size[::-1], bool)
+    for shape in shapes:
+        x0, y0, x1, y1 = shape.box
+        canvas[y0:y1, x0:x1] |= shape.mask
+    return canvas
+
+
+def mask(*areas, dtype=np.uint8):
+    """A PNG with each value, a grey level or a colour, in its box."""
+    pixels = np.zeros((HEIGHT, WIDTH, *np.shape(areas[0][0] if areas else 0)), dtype)
+    for value, (x0, y0, x1, y1) in areas:
+        pixels[y0:y1, x0:x1] = value
+    return encode(pixels, "PNG")

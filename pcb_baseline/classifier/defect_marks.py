@@ -1,0 +1,151 @@
+"""Knowing a photo by its defects' classes, places and looks, when it was renamed, resized, turned or recoloured."""
+
+import hashlib
+from bisect import bisect
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pcb_boards.crop_sets import CropRow
+from pcb_boards.likeness import TURNS, places_of, thumbnail, tolerance_of, turned_pictures, turned_places
+from pcb_boards.pixels import Turn
+from pcb_boards.records import digest_of
+
+_DEFECT = "look"  # starts the key of a defect's mark
+_PLACE_STEPS, _HASH_BITS, _MOST_NEIGHBOURS = 4096, 256, 32
+_WHOLE = (0, 0, _PLACE_STEPS, _PLACE_STEPS)
+# The bits of a perceptual hash that a copy may change; another picture changes about half. Resizing a photo moves the
+# edges of a small box, whereas a ready crop keeps them, and has no place that would tell it from others.
+_MOST_CHANGED_IF_RESIZED, _MOST_CHANGED, _MOST_CHANGED_IN_CROP = 72, 28, 16
+_THUMBNAIL, _THUMBNAIL_OF_CROP = 8, 16
+
+
+def defect_marks(rows: Sequence[CropRow], crops: np.ndarray) -> dict[str, int | None]:
+    """Each defect's mark, with the bits of its perceptual hash that a copy may change."""
+    defects = [defect for _, _, defect in _defects(rows, crops, TURNS[:1])]
+    index = _Index([(defect, _HASH_BITS) for defect in defects])
+
+    def nearest_other(defect: _Defect) -> int:
+        near = index.near(defect, 2 * _MOST_CHANGED_IF_RESIZED)
+        return min((changed for other, changed, _ in near if other.photo != defect.photo), default=_HASH_BITS)
+
+    # Where other photos have much the same defect in the same place, a copy must be far nearer than they are.
+    return {defect.key: nearest_other(defect) // 2 for defect in defects}
+
+
+def is_defect_mark(key: str) -> bool:
+    return key.startswith(f"{_DEFECT}:")
+
+
+def by_defect_marks(marks: Mapping[str, Any], rows: Sequence[CropRow], crops: np.ndarray) -> set[str]:
+    """The photos with a file most of whose defects are one marked photo's: a single one can match by chance."""
+    index = _Index([(_Defect.of(key), allowed) for key, allowed in marks.items() if is_defect_mark(key)])
+    defects = Counter(row.sample.name for row in rows if row.offset == (0, 0))
+    votes: Counter[tuple[str, str, Turn, str]] = Counter()
+    for row, turn, defect in _defects(rows, crops, TURNS):
+        near = index.near(defect, _MOST_CHANGED_IF_RESIZED)
+        alike = {
+            other.photo for other, changed, allowed in near if changed <= min(allowed, _most_changed(defect, other))
+        }
+        votes.update((row.photo, row.sample.name, turn, photo) for photo in alike)
+    return {photo for (photo, file, _, _), count in votes.items() if 2 * count > defects[file]}
+
+
+class _Defect(NamedTuple):
+    label: str  # a digest, like the photo
+    photo: str
+    side: int  # the photo's shorter one, in pixels
+    place: tuple[int, ...]
+    perceptual_hash: bytes
+
+    @property
+    def key(self) -> str:
+        numbers = ",".join(map(str, (self.side, *self.place)))
+        return f"{_DEFECT}:{self.label}:{self.photo}:{numbers}:{self.perceptual_hash.hex()}"
+
+    @classmethod
+    def of(cls, key: str) -> "_Defect":
+        _, label, photo, numbers, perceptual_hash = key.split(":")
+        side, *place = map(int, numbers.split(","))
+        return cls(label, photo, side, tuple(place), bytes.fromhex(perceptual_hash))
+
+
+class _Index:
+    """Defects by class, in the order of their left edges."""
+
+    def __init__(self, known: list[tuple[_Defect, int]]) -> None:
+        self._known = sorted(known, key=lambda entry: (entry[0].label, entry[0].place))
+        self._keys = [(defect.label, defect.place[0]) for defect, _ in self._known]
+        self._places = np.array([defect.place for defect, _ in self._known])
+        self._tolerances = np.array([_tolerance(defect.side) for defect, _ in self._known])
+        hashes = b"".join(defect.perceptual_hash for defect, _ in self._known)
+        self._hashes = np.frombuffer(hashes, np.uint64).reshape(-1, _HASH_BITS // 64)
+        self._widest = float(self._tolerances.max(initial=0))
+
+    def near(self, defect: _Defect, most_changed: int) -> Iterator[tuple[_Defect, int, int]]:
+        """The few most alike of its class at its place, each with the bits that differ and the bits that may."""
+        own = _tolerance(defect.side)
+        start, stop = (
+            bisect(self._keys, (defect.label, defect.place[0] + way * max(own, self._widest))) for way in (-1, 1)
+        )
+        if start == stop:
+            return
+        changed = np.bitwise_count(self._hashes[start:stop] ^ np.frombuffer(defect.perceptual_hash, np.uint64)).sum(
+            axis=1
+        )
+        alike = start + np.flatnonzero(changed <= most_changed)
+        if not alike.size:
+            return
+        alike = alike[abs(self._places[alike] - defect.place).max(axis=1) <= np.maximum(self._tolerances[alike], own)]
+        for at in alike[np.argsort(changed[alike - start], kind="stable")[:_MOST_NEIGHBOURS]]:
+            yield self._known[at][0], int(changed[at - start]), self._known[at][1]
+
+
+@cache
+def _tolerance(side: int) -> float:
+    return float(tolerance_of([side])) * _PLACE_STEPS + 1
+
+
+def _most_changed(defect: _Defect, other: _Defect) -> int:
+    if defect.place == _WHOLE:
+        return _MOST_CHANGED_IN_CROP
+    return _MOST_CHANGED if (defect.side, defect.place) == (other.side, other.place) else _MOST_CHANGED_IF_RESIZED
+
+
+def _defects(
+    rows: Sequence[CropRow], crops: np.ndarray, turns: Sequence[Turn]
+) -> Iterator[tuple[CropRow, Turn, _Defect]]:
+    """Each defect as it would be after each turn. A crop of one colour shows nothing to know it by."""
+    for is_crop, side in ((False, _THUMBNAIL), (True, _THUMBNAIL_OF_CROP)):
+        exact = [
+            at
+            for at, row in enumerate(rows)
+            if row.offset == (0, 0) and (row.box == (0, 0, *row.sample.size)) == is_crop
+        ]
+        seen = [(rows[at], cells) for at in exact if (cells := thumbnail(crops[at], side)).any()]
+        if not seen:
+            continue
+        thumbnails = np.array([cells for _, cells in seen])
+        places = places_of([row.box for row, _ in seen], np.array([row.sample.size for row, _ in seen]))
+        names = [
+            (mark_of("class", row.label)[:4], mark_of("photo", row.photo)[:8], min(row.sample.size)) for row, _ in seen
+        ]
+        for turn in turns:
+            steps = np.rint(turned_places(places, turn) * _PLACE_STEPS).astype(int).tolist()
+            cells = turned_pictures(thumbnails, turn).reshape(len(seen), -1)
+            hashes = np.packbits(cells @ planes(_HASH_BITS, side**2).T > 0, axis=1)
+            for (row, _), name, place, bits in zip(seen, names, steps, hashes, strict=True):
+                yield row, turn, _Defect(*name, tuple(place), bits.tobytes())
+
+
+def mark_of(*parts: object) -> str:
+    return digest_of("/".join(map(str, parts)).encode(errors="replace"))[:16]
+
+
+@cache
+def planes(bits: int, cells: int) -> np.ndarray:
+    """A perceptual hash says on which side of each of these fixed planes a thumbnail lies."""
+    return np.frombuffer(hashlib.shake_128(b"look").digest(bits * cells), np.uint8).reshape(bits, cells) - 127.5

@@ -1,0 +1,58 @@
+import json
+from dataclasses import replace
+
+import pytest
+from PIL import Image
+from support.exports import CHANGES, changed_copy, encode, opened
+
+from pcb_baseline.classifier.overlap import photo_marks, recognised
+from pcb_boards.crop_sets import cut_crops, split_rows
+from pcb_boards.images import read_image
+from pcb_boards.synthetic import synthetic_source
+
+SOURCE = synthetic_source(designs=1, photos_per_class=2)
+TRAINED, OTHERS = SOURCE.samples[::2], SOURCE.samples[1::2]
+
+
+def rows_and_crops(source):
+    rows = split_rows(source, "paper", "all", 0)
+    return rows, cut_crops(rows)
+
+
+def marks_of(source):
+    return json.loads(json.dumps(photo_marks(*rows_and_crops(source))))
+
+
+@pytest.fixture(scope="module")
+def marks():
+    return marks_of(replace(SOURCE, samples=TRAINED))
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_renamed_copies_are_recognised_and_other_boards_of_the_design_are_not(marks, tmp_path, change):
+    files = {}
+    for at, sample in enumerate(TRAINED + OTHERS):
+        files[f"{at}.jpg"], files[f"{at}.xml"] = changed_copy(sample, **CHANGES[change])
+    assert recognised(marks, *rows_and_crops(opened(tmp_path, files))) == {str(at) for at in range(len(TRAINED))}
+
+
+def test_the_same_boxes_on_another_board_are_not_a_copy(marks, tmp_path):
+    other_design = synthetic_source(seed=3, designs=1, photos_per_class=1).samples[0].image
+    photo, annotation = changed_copy(replace(TRAINED[0], image=other_design))
+    assert recognised(marks, *rows_and_crops(opened(tmp_path, {"a.jpg": photo, "a.xml": annotation}))) == set()
+
+
+def test_ready_crops_are_recognised(tmp_path):
+    crops = [(shape.label, Image.fromarray(read_image(s.image)).crop(shape.box)) for s in TRAINED for shape in s.shapes]
+    first = opened(
+        tmp_path / "a", {f"{label}/{at}.png": encode(crop, "PNG") for at, (label, crop) in enumerate(crops[::2])}
+    )
+    turned = [(label, crop.transpose(Image.Transpose.ROTATE_270).resize((96, 96))) for label, crop in crops]
+    second = opened(
+        tmp_path / "b", {f"{label}/n{at}.jpg": encode(crop, quality=90) for at, (label, crop) in enumerate(turned)}
+    )
+    assert recognised(marks_of(first), *rows_and_crops(second)) == {f"n{at}" for at in range(0, len(crops), 2)}
+
+
+def test_the_record_names_nothing(marks):
+    assert not any(word in json.dumps(marks) for word in ("syn", *SOURCE.classes))

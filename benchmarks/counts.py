@@ -1,6 +1,7 @@
 """Region counts through `evaluate.load`, on random maps, against the faster of scipy and OpenCV.
 
-The peers give each region's and the background's highest score, and no more: no spill, ROC or result rows.
+The peers find the highest score of each region, of the background, and of the background without spill. They make no
+matrix, ROC or rows.
 """
 
 import subprocess
@@ -15,14 +16,19 @@ import numpy as np
 from scipy import ndimage
 
 import pcb_precision
+from pcb_precision.counter import SPILL_PIXELS
 
 from .harness import Row, best_time, peak_kilobytes, speed_row
 
 BOARD, SMALL = (1586, 3034), (256, 256)
-_EIGHT_NEIGHBOURS = np.ones((3, 3))
 
 View = tuple[np.ndarray, np.ndarray]
-Peer = Callable[[np.ndarray, np.ndarray], list[float]]
+Labelling = Callable[[np.ndarray], np.ndarray]
+
+_PEERS: dict[str, Labelling] = {
+    "`ndimage.label` and `find_objects`": lambda mask: ndimage.label(mask, np.ones((3, 3)))[0],
+    "`cv2.connectedComponents` and `ndimage.find_objects`": lambda mask: cv2.connectedComponents(mask)[1],
+}
 
 
 def measure(data: Path) -> list[Row]:
@@ -48,25 +54,15 @@ def make_view(seed: int, size: tuple[int, int], regions: int, side: int, spill: 
     return scores, mask
 
 
-def _with_scipy(scores: np.ndarray, mask: np.ndarray) -> list[float]:
-    patches, _ = ndimage.label(mask, _EIGHT_NEIGHBOURS)
-    return _maxima(scores, mask, patches, ndimage.find_objects(patches))
-
-
-def _with_opencv(scores: np.ndarray, mask: np.ndarray) -> list[float]:
-    _, patches, boxes, _ = cv2.connectedComponentsWithStats(mask, connectivity=8)
-    return _maxima(scores, mask, patches, [np.s_[y : y + h, x : x + w] for x, y, w, h, _ in boxes[1:].tolist()])
-
-
-def _maxima(scores: np.ndarray, mask: np.ndarray, patches: np.ndarray, places: list[tuple[slice, ...]]) -> list[float]:
-    regions = [float(scores[place][patches[place] == index].max()) for index, place in enumerate(places, 1)]
-    return [*regions, float(scores.max(where=mask == 0, initial=-np.inf))]
-
-
-_PEERS: dict[str, Peer] = {
-    "`ndimage.label` and `find_objects`": _with_scipy,
-    "`cv2.connectedComponentsWithStats`": _with_opencv,
-}
+def _peer(label: Labelling, scores: np.ndarray, mask: np.ndarray) -> list[float]:
+    patches = label(mask)
+    places = enumerate(ndimage.find_objects(patches), 1)
+    regions = [float(scores[place][patches[place] == index].max()) for index, place in places]
+    _, highest, _, (x, y) = cv2.minMaxLoc(scores, (mask == 0).view(np.uint8))
+    if mask[max(y - SPILL_PIXELS, 0) : y + SPILL_PIXELS + 1, max(x - SPILL_PIXELS, 0) : x + SPILL_PIXELS + 1].any():
+        grown = cv2.dilate(mask, np.ones((2 * SPILL_PIXELS + 1,) * 2, np.uint8))
+        cv2.minMaxLoc(scores, (grown == 0).view(np.uint8))
+    return [*regions, highest]
 
 
 def _race(size: tuple[int, int], regions: int, side: int, views: int, spill: int = 0) -> Row:
@@ -77,13 +73,13 @@ def _race(size: tuple[int, int], regions: int, side: int, views: int, spill: int
         rows = metric.compute(predictions=maps, references=masks, threshold=0.5)["counts"]
         return [row["score"] for row in rows]
 
-    def theirs(peer: Peer) -> list[float]:
-        return [score for view in zip(maps, masks, strict=True) for score in peer(*view)]
+    def theirs(label: Labelling) -> list[float]:
+        return [score for view in zip(maps, masks, strict=True) for score in _peer(label, *view)]
 
     times = {}
-    for name, peer in _PEERS.items():
-        np.testing.assert_array_equal(sorted(ours()), sorted(theirs(peer)))
-        times[name] = best_time(partial(theirs, peer))
+    for name, label in _PEERS.items():
+        np.testing.assert_array_equal(sorted(ours()), sorted(theirs(label)))
+        times[name] = best_time(partial(theirs, label))
     fastest = min(times, key=times.__getitem__)
     markings = ", markings that spill" if spill else ""
     work = f"Region counts, a view of {size[1]}x{size[0]} float32 with {regions:,} regions{markings}"

@@ -23,12 +23,24 @@ def find_maxima(
     planes: np.ndarray, mask: np.ndarray, starts: np.ndarray, runs: Runs, margins: tuple[int, int]
 ) -> Maxima:
     """`starts` and `runs` are from `cut_runs`."""
-    if mask.size < _MARGIN_COST + _MARGIN_COST_A_RUN * len(runs.y) or not len(runs.y):
-        # Margins change nothing unless the background's highest pixel lies within one.
-        maxima = _scan(planes, starts, runs, (0, 0))
-        if not (len(runs.y) and any(_is_near(mask, peak, max(margins)) for peak in maxima.peaks[BACKGROUND])):
-            return maxima
-    return _scan(planes, starts, runs, margins)
+    if len(runs.y) and mask.size >= _MARGIN_COST + _MARGIN_COST_A_RUN * len(runs.y):
+        return _scan(planes, starts, runs, margins)
+    maxima = _scan(planes, starts, runs, (0, 0))
+    for part, margin in zip((BACKGROUND, FAR_BACKGROUND), margins, strict=True):
+        # A margin changes nothing unless the background's highest pixel lies within it.
+        if margin and len(runs.y) and any(_is_near(mask, peak, margin) for peak in maxima.peaks[part]):
+            maxima.highest[part], maxima.peaks[part] = _beyond(planes, runs, margin)
+    return maxima
+
+
+def _beyond(planes: np.ndarray, runs: Runs, margin: int) -> tuple[list[float], list[int]]:
+    """A second pass, for the pixels further than `margin` from every region."""
+    flat, edges = planes.reshape(len(planes), -1), grown_edges(runs, margin, *planes.shape[1:])
+    starts_near = bool(edges[0] == 0)
+    cuts = np.concatenate([[0], edges[starts_near : len(edges) - (edges[-1] == flat.shape[1])]])
+    scores, _ = _piece_maxima(flat, cuts)
+    scores[:, not starts_near :: 2] = -np.inf
+    return _highest(flat, cuts, scores)
 
 
 def _scan(planes: np.ndarray, cuts: np.ndarray, runs: Runs, margins: tuple[int, int]) -> Maxima:

@@ -5,15 +5,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pcb_baseline.counting.labels import Label, Labelled
+from pcb_boards.formats.annotation import means_good
 from pcb_boards.formats.parsing import located, read_lines
-from pcb_boards.paths import IMAGE_FOLDERS, file_name, folder_words, is_image, posix, without_suffix
+from pcb_boards.paths import IMAGE_FOLDERS, file_name, folder_words, folders, is_image, posix, without_suffix
 from pcb_boards.splits import available_configs, split_samples
 from pcb_boards.stems import StemIndex
 from pcb_boards.storage.files import StoredFile
 
 # These say what a folder holds, not which views.
-_CONTAINERS = {*IMAGE_FOLDERS, "scores", "maps", "masks", "ground_truth", "gt", "labels", "annotations", "", "."}
-_GOOD_FOLDER = "good"
+_CONTAINERS = {
+    *IMAGE_FOLDERS,
+    *("scores", "maps", "anomaly_maps", "predictions", "data", "", "."),
+    *("masks", "mask", "ground_truth", "gt", "labels", "annotations", "segmentationclass"),
+}
 _MOST_LISTED = 20
 
 
@@ -44,7 +48,7 @@ def pair_up(
     unpaired: list[str] = []
     trained, good, bad = (_read_list(file, entries, unpaired) for file in lists)
     unscored = {index for position, index in enumerate(sorted(unscored), len(maps)) if position not in trained}
-    in_good_folder = {index for index, path in enumerate(paths) if _GOOD_FOLDER in folder_words(path)}
+    in_good_folder = {index for index, path in enumerate(paths) if _in_good_folder(path)}
     for index in sorted((good | in_good_folder) & bad & set(range(len(maps)))):
         raise ValueError(f"{maps[index].name} is listed as bad, but is also listed as good or lies in a folder `good`")
 
@@ -61,7 +65,10 @@ def pair_up(
     if unscored and (split := _whole_split(labelled, {labels[index].file for index in label_of.values()})):
         notes.append(f"The score maps are those of {split}; the source's other photos are not counted.")
     else:
-        unpaired += [f"{labels[index].file}: a label with no score map" for index in sorted(unscored)]
+        # Anomaly detectors train on such photos, and score only the rest.
+        spare = {index for index in unscored if labels[index].is_good and _in_good_folder(labels[index].file)}
+        notes += [f"Good photos with no score map, which are not counted: {len(spare):,}."] * bool(spare)
+        unpaired += [f"{labels[index].file}: a label with no score map" for index in sorted(unscored - spare)]
 
     if unpaired and not (skip_unpaired and pairs):
         listed = unpaired if len(unpaired) <= _MOST_LISTED else [*unpaired[:_MOST_LISTED], "..."]
@@ -70,6 +77,11 @@ def pair_up(
     if unpaired:
         notes.append(f"Left out as unpaired: {len(unpaired):,} (such as {unpaired[0]}).")
     return pairs, notes
+
+
+def _in_good_folder(path: str) -> bool:
+    """Its own folder may be `Normal` or `OK`. Further up, only `good` is sure to be about the views."""
+    return "good" in folder_words(path) or any(map(means_good, folders(path)[-1:]))
 
 
 def _folders(path: str) -> frozenset[str]:
@@ -97,8 +109,8 @@ def _match(maps: list[StoredFile], paths: list[str], labels: list[Label]) -> dic
     map_of: dict[int, int] = {}
     for position, path in enumerate(paths):
         found = set(index.find(file_name(path), _folders(path)))
-        if _GOOD_FOLDER in folder_words(path):  # its stem is likely to be that of a bad view too
-            found = {label for label in found if _GOOD_FOLDER in folder_words(labels[label].paths[0])}
+        if _in_good_folder(path):  # its stem is likely to be that of a bad view too
+            found = {label for label in found if _in_good_folder(labels[label].paths[0])}
         if len(found) > 1:
             found = {label for label in found if path in labels[label].paths} or found
         if len(found) > 1:

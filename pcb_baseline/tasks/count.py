@@ -1,19 +1,37 @@
 """View and region counts from a folder of score maps and their labels."""
 
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
-from pcb_baseline.counting.labels import open_labels
-from pcb_baseline.counting.maps import find_maps, read_map, resize
-from pcb_baseline.counting.views import Lists, Pair, pair_up
+from pcb_baseline.counting.labels import Labelled, open_labels
+from pcb_baseline.counting.maps import find_maps
+from pcb_baseline.counting.reducing import count_pairs
+from pcb_baseline.counting.views import Lists, pair_up
 from pcb_baseline.results.counted import FolderCounts
 from pcb_baseline.results.spreadsheets import check_csv, write_csv
-from pcb_boards.records import SourceOptions
-from pcb_boards.workers import map_photos
-from pcb_precision import COUNT_CONFIGS, ViewCounter
-from pcb_precision.result_types import CountRow
+from pcb_baseline.results.storing import FORMAT_VERSION
+from pcb_boards.records import SourceArguments, SourceOptions
+from pcb_precision import COUNT_CONFIGS, ViewCounter, canonical_name
+from pcb_precision.planes import BACKGROUND_NAMES
+from pcb_precision.result_types import CountResult, CountRow
 
-_CSV_HEADER = "view,kind,region,label,x0,y0,x1,y1,peak_x,peak_y,score,actual,outcome"
+_CSV_HEADER = (
+    "view",
+    "kind",
+    "region",
+    "label",
+    "x0",
+    "y0",
+    "x1",
+    "y1",
+    "peak_x",
+    "peak_y",
+    "score",
+    "actual",
+    "outcome",
+)
+_MOST_CLASS_IDS = 20
 
 
 def count(
@@ -34,7 +52,7 @@ def count(
     skip_unpaired: bool = False,
     report: str | Path | None = None,
     csv: str | Path | None = None,
-    **source_options: Any,
+    **source_options: Unpack[SourceArguments],
 ) -> FolderCounts:
     """Count the score maps in `scores` against the mask images, annotations or source that `masks` names.
 
@@ -45,38 +63,40 @@ def count(
     if config.startswith("untrained") and trained is None:
         raise ValueError(f"the config {config} needs --trained, a file that lists the trained views")
     if csv:
-        check_csv(csv, _CSV_HEADER.split(","))
+        check_csv(csv, _CSV_HEADER)
     if report:
         from pcb_baseline.report import check_report
 
         check_report(report)
+    names = [name for name in map(canonical_name, labels or ()) if name not in BACKGROUND_NAMES]
     maps = find_maps(scores)
-    labelled = open_labels(masks, SourceOptions(**source_options))
+    labelled = open_labels(masks, SourceOptions(**source_options), names)
     pairs, notes = pair_up(maps, labelled, Lists(trained, good, bad), skip_unpaired)
-    settings: dict[str, Any] = {
-        "margin": margin,
-        "spill_margin": spill_margin,
-        "area_threshold": area_threshold,
-        "labels": labels or labelled.classes or None,
-    }
-
-    if isinstance(defect_class, str) and defect_class.isdecimal() and defect_class not in (settings["labels"] or ()):
-        defect_class = int(defect_class)
-
-    counter, resized = ViewCounter(**settings), []
-    for state, resizing in map_photos(lambda pair: _reduce(pair, settings), pairs, "Counting"):
-        counter.merge(state)
-        resized += [resizing] if resizing else []
+    new_counter = partial(
+        ViewCounter,
+        margin=margin,
+        spill_margin=spill_margin,
+        area_threshold=area_threshold,
+        labels=labels or labelled.classes or None,
+    )
+    counter, resized, with_void = count_pairs(pairs, new_counter)
+    if with_void:
+        notes.append(f"Views with void pixels, which are neither defect nor background: {with_void:,}.")
     if resized:
         notes.append(f"Score maps resized to their labels: {len(resized):,} (such as {resized[0]}).")
     if labelled.classes and not labels and (counter.planes or 1) > 1:
-        notes.append(f"The planes are taken to be {', '.join(labelled.classes)}; --labels gives another order.")
+        notes.append(_order_of_planes(labelled))
+
+    if isinstance(defect_class, str) and defect_class.isdecimal() and defect_class not in counter.settings.labels:
+        defect_class = int(defect_class)
     unit = counter.regions if config.endswith("regions") else counter.views
     counted = unit(threshold, upper_threshold=upper_threshold, defect_class=defect_class)
-    result: FolderCounts = {"format_version": 1, **counted, "resized": len(resized), "notes": notes}
+    if threshold is None:
+        _refuse_class_ids(counted)
+    result: FolderCounts = {"format_version": FORMAT_VERSION, **counted, "resized": len(resized), "notes": notes}
 
     if csv:
-        write_csv(csv, _CSV_HEADER.split(","), map(_csv_row, result["counts"]))
+        write_csv(csv, _CSV_HEADER, map(_csv_row, result["counts"]))
     if report:
         from pcb_baseline.report import write_counts_report
 
@@ -84,27 +104,26 @@ def count(
     return result
 
 
-def _reduce(pair: Pair, settings: dict[str, Any]) -> tuple[Any, str | None]:
-    """One view's counter state, and how its map was resized. Workers hand back no pixels."""
-    counter, resizing = ViewCounter(**settings), None
-    if pair.trained:
-        counter.add(None, None, trained=True)
-        return counter.state(), None
-    planes = read_map(pair.map)
-    own_size = planes.shape[2], planes.shape[1]
-    reference, size = pair.label.read(own_size) if pair.label else ([], own_size)
-    try:
-        if size != own_size:
-            resizing = "{} from {} x {} to {} x {}".format(pair.map.name, *own_size, *size)
-            if size == own_size[::-1]:
-                raise ValueError(f"resizing {resizing} would swap its width and height; turn the map or its label")
-            planes = resize(planes, size)
-        counter.add(planes, reference, view_label=pair.view_label, name=pair.map.name)
-    except ValueError as error:
-        raise ValueError(f"{error} (its label: {pair.label.file})" if pair.label else error) from None
-    return counter.state(), resizing
+def _order_of_planes(labelled: Labelled) -> str:
+    own = [name for name in labelled.own_order if name in labelled.classes]
+    if own and own != labelled.classes:
+        raise ValueError(
+            f"the planes could be in two orders; give --labels {','.join(labelled.own_order)} for that of the label "
+            f"files, or --labels {','.join(labelled.classes)} for that of pcb_defects.load"
+        )
+    return f"The planes are taken to be {', '.join(labelled.classes)}."
 
 
-def _csv_row(row: CountRow) -> list[Any]:
+def _refuse_class_ids(counted: CountResult) -> None:
+    """A model's predicted mask, saved as an 8-bit image of 0 and 1, would read as scores of 0 and 1/255."""
+    levels = {round(255 * row["score"], 4) for row in counted["counts"]}
+    if counted["fn"] and max(levels) > 0 and levels <= set(range(_MOST_CLASS_IDS + 1)):
+        raise ValueError(
+            f"the score maps reach only {max(levels):g} of 255, as predicted class ids do; "
+            "give --threshold 0 to count every pixel above 0 as marked"
+        )
+
+
+def _csv_row(row: CountRow) -> list[object]:
     place = *row["box"], *(row["peak"] or (None, None))
     return [row["view"], row["kind"], row["region"], row["label"], *place, row["score"], row["actual"], row["outcome"]]

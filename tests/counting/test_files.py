@@ -7,8 +7,7 @@ import sys
 import cv2
 import numpy as np
 import pytest
-from PIL import Image
-from support.counting import cells, drawn
+from support.counting import cells, drawn, save, with_palette
 
 from pcb_baseline import count
 from pcb_boards.sources import open_source
@@ -18,25 +17,6 @@ from pcb_boards.synthetic import synthetic_source, write_voc
 SCORES, MASK = drawn("AA...... AA...... ........ ....11.. ....11.. .......*")
 GREY = (SCORES * 255).astype(np.uint8)
 CLEAN = np.zeros_like(SCORES)
-
-
-def save(folder, files):
-    for name, content in files.items():
-        path = folder / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if isinstance(content, str | bytes):
-            path.write_bytes(content.encode() if isinstance(content, str) else content)
-        elif path.suffix == ".npy":
-            np.save(path, content)
-        else:
-            (content if isinstance(content, Image.Image) else Image.fromarray(content)).save(path)
-    return folder / "s", folder / "m"
-
-
-def with_palette(indices, colours):
-    image = Image.fromarray(indices)
-    image.putpalette(np.ravel(colours).tolist())
-    return image
 
 
 def encoded(suffix, *pages):

@@ -1,6 +1,7 @@
-"""Views drawn as text, and the counting rule written the slow and obvious way."""
+"""Views drawn as text and saved as files, and the counting rule written the slow and obvious way."""
 
 import numpy as np
+from PIL import Image
 from scipy import ndimage
 
 from pcb_precision import count_regions
@@ -56,3 +57,22 @@ def slow_counts(scores, mask, by_region, defect_class=None, margin=0):
 def slow_cells(counts, threshold):
     outcomes = [(bad, bool(np.float32(score) > np.float32(threshold))) for bad, score, _ in counts]
     return tuple(map(outcomes.count, [(True, True), (True, False), (False, True), (False, False)]))
+
+
+def save(folder, files):
+    for name, content in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(content, str | bytes):
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
+        elif path.suffix == ".npy":
+            np.save(path, content)
+        else:
+            (content if isinstance(content, Image.Image) else Image.fromarray(content)).save(path)
+    return folder / "s", folder / "m"
+
+
+def with_palette(indices, colours):
+    image = Image.fromarray(indices)
+    image.putpalette(np.ravel(colours).tolist())
+    return image

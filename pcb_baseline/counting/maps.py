@@ -93,10 +93,12 @@ def _read_score_image(data: bytes) -> np.ndarray:
     # OpenCV, since Pillow reads neither 64-bit floats nor all 16 bits of grey that was saved as colour.
     import cv2
 
+    if not data:
+        raise ValueError("not an image, but an empty file")
     with suppress(SyntaxError):  # Pillow's word for a kind of TIFF that it lacks
         header = open_picture(data)
         _check_size(header.width * header.height * getattr(header, "n_frames", 1))
-    pages = cv2.imdecodemulti(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)[1] if data else []
+    pages = cv2.imdecodemulti(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)[1]
     if not pages:
         raise ValueError("not an image, or a damaged one")
     planes = np.stack(list(map(_grey, pages)))

@@ -137,6 +137,11 @@ PAIR = {"s/a.npy": SCORES, "m/a.png": MASK}
 BLURRED = cv2.GaussianBlur(np.kron(MASK * 255, np.ones((8, 8), np.uint8)), (9, 9), 2)
 
 
+def test_a_mask_with_soft_edges_is_cut_at_half_height(tmp_path):
+    result = count(*save(tmp_path, {**PAIR, "m/a.png": BLURRED}))
+    assert [row["box"] for row in result["counts"][:2]] == [[0, 0, 16, 16], [32, 24, 48, 40]]
+
+
 @pytest.mark.parametrize(
     ("files", "message"),
     [
@@ -160,8 +165,7 @@ BLURRED = cv2.GaussianBlur(np.kron(MASK * 255, np.ones((8, 8), np.uint8)), (9, 9
         ({**PAIR, "s/a.npy": SCORES[0]}, "a.npy: a score map is H x W"),
         ({**PAIR, "s/a.npy": b"\x93NUMPY"}, "a.npy: not a whole npy file"),
         ({**PAIR, "s/a.npy": np.array([[None]])}, "a.npy: not a whole npy file of numbers"),
-        ({**PAIR, "m/a.png": b"text"}, "a.png: not an image"),
-        ({**PAIR, "m/a.png": BLURRED}, "blurred by JPEG .*a.png"),
+        ({**PAIR, "m/a.png": b"text"}, "a.png: not a JPEG, PNG"),
         ({"s/a.npy": SCORES, "m/a.jpg": MASK * 9}, "a.jpg: JPEG has blurred"),
         ({**PAIR, "m/a.png": np.dstack([MASK * 0, MASK, MASK])}, "a.png: it is in colour"),
         ({**PAIR, "m/a.png": np.dstack([MASK * 0] * 3 + [MASK * 255])}, "a.png: it is drawn in its transparency"),

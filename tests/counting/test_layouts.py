@@ -183,7 +183,7 @@ def test_a_changed_csv_is_kept(tmp_path, edit, has_record):
     else:
         count(*folders, csv=path, threshold=0.95)
         written = path.read_bytes()
-        path.write_bytes(written.replace(b",fn", b",tp"))
+        path.write_bytes(written.replace(b",fn", b",ok"))
         with pytest.raises(ValueError, match="changed since"):
             count(*folders, csv=path)
         path.write_bytes(written)

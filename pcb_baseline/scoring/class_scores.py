@@ -2,6 +2,7 @@
 
 import ast
 import json
+import logging
 import re
 from collections import defaultdict
 from collections.abc import Collection
@@ -13,6 +14,8 @@ import numpy as np
 
 from pcb_baseline.results.table import Column, Table
 from pcb_precision import CLASSES, canonical_name
+
+logger = logging.getLogger(__name__)
 
 Numbers = dict[str, np.ndarray]  # by the column's name or class; NaN where a cell is no number
 
@@ -49,13 +52,17 @@ def matching(header: Collection[str], pattern: str) -> dict[str, str]:
 
 def best_of_columns(numbers: Numbers, pattern: str | None, labels: list[str], classes: Collection[str]) -> Table | None:
     """None if no columns are class scores. `labels` are the file's own, and `classes` those that were named."""
-    numbers = {name: column for name, column in numbers.items() if not np.isnan(column).all()}
+    numbers = {name: column for name, column in numbers.items() if not (len(column) and np.isnan(column).all())}
     groups = [matching(numbers, pattern)] if pattern else score_groups(numbers)
     groups = groups or [_named_after_classes(numbers, labels, classes)]
     tables = [_best(numbers, group, bool(pattern)) for group in groups if len(group) > 1]
     if any(table["prediction"].tolist() != tables[0]["prediction"].tolist() for table in tables[1:]):
         firsts = " and ".join(repr(next(iter(group.values()))) for group in groups)
         raise ValueError(f"{firsts} begin sets of class scores that disagree; choose one, as --prediction-column 'p_*'")
+    scored = {canonical_name(name) for group in groups for name in group}
+    actual = {canonical_name(name) for name in labels if name} | set(classes)
+    if tables and actual & scored and (lacking := sorted(filter(None, actual - scored))):
+        logger.warning(f"No column holds the scores of {', '.join(lacking[:10])}, which can so never be predicted.")
     return tables[0] if tables else None
 
 
@@ -166,6 +173,7 @@ def _scores_by_class(answer: Any) -> dict[str, float] | None:
         scores = dict(enumerate(entries))
     else:
         return None
+    scores = {name: as_number(score) if isinstance(score, str) else score for name, score in scores.items()}
     if not all(type(score) is int or (type(score) is float and isfinite(score)) for score in scores.values()):
         return None
     return {str(name): score for name, score in scores.items()}

@@ -1,6 +1,7 @@
 """One file of predictions: read, checked, and put in the order of a dataset's crops."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -42,7 +43,9 @@ def read_predictions(path: Path, wanted: Wanted, id_names: Sequence[str]) -> Tab
         table["photo"] = table["file"]  # several crops of one picture
     if "crop_id" in table:
         refuse_repeats(table, "crop_id")
-    return with_predicted_classes(table, id_names)
+    table = with_predicted_classes(table, id_names)
+    _refuse_lookalikes([*table["label"].values, *table["prediction"].values])
+    return table
 
 
 def read_rows(path: Path, wanted: Wanted) -> Table:
@@ -121,6 +124,14 @@ def _classes(table: Table, role: str, id_names: Sequence[str]) -> Column:
     return table[role].map(lambda text: as_class(text, id_names))
 
 
+def _refuse_lookalikes(classes: list[str | int]) -> None:
+    """A slip of the keyboard would be a class of its own, and weigh as much in AP_c as any other."""
+    first: dict[str, str] = {}
+    for name in (name for name in classes if isinstance(name, str)):
+        if (other := first.setdefault(unicodedata.normalize("NFKC", name).rstrip(".,;"), name)) != name:
+            raise ValueError(f"{other!r} and {name!r} seem to be one class; spell them alike")
+
+
 def _repeats_header(table: Table, wanted: Wanted) -> np.ndarray:
     """Whether each row holds the columns' names again."""
     repeats = np.ones(len(table["prediction"]), bool)
@@ -134,8 +145,10 @@ def _refuse_gaps(table: Table, role: str, blanks: list[str]) -> None:
     rows = np.flatnonzero(sum((table[role].equals(blank) for blank in blanks), 0))
     if len(rows):
         cells = ", ".join(str(column[rows[0]]) for column in table.values() if column[rows[0]] != "")
+        scores = "; with a column a class, each needs a number" if role == "prediction" else ""
         raise ValueError(
             f"the {role} is missing in {len(rows):,} of its rows, first in data row {rows[0] + 1} ({cells[:100]})"
+            + scores
         )
 
 

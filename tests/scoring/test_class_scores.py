@@ -89,6 +89,12 @@ def test_a_pattern_names_the_columns(path):
     assert_right(score(path, prediction_column="out-*"))
 
 
+def test_a_class_without_a_column_is_named(path, caplog):
+    columns("prob_{}").drop(columns="prob_spur").to_csv(path)
+    assert score(path)["classification_precision_rate"] == [50, 0]
+    assert "scores of spur" in caplog.text
+
+
 def test_a_prediction_column_rules_over_scores(path):
     columns("prob_{}", prediction=ACTUAL).to_csv(path)
     assert score(path)["average_precision_rate"] == 100
@@ -111,6 +117,7 @@ REFUSED = {
     "2 or 3 scores": cells([[0.2, 0.8], *SHARES[1:].tolist()]).to_csv(),
     "not a number for each class": cells([["short", "spur"]] * 4).to_csv(),
     "no prediction column": cells([1, 0, 1, 1], "result").assign(prob_short=0.5).to_csv(),
+    "it has no rows": columns("prob_{}")[:0].to_csv(),
     "answers alone": json.dumps(RANKINGS),
 }
 

@@ -110,6 +110,7 @@ REFUSED = {
     "'0.83' is a fraction": "label,pred\n1,0.83\n",
     "several values": '[{"label": 1, "pred": [1, 0]}]',
     "ids and names are mixed.*give --labels": "label,pred\nspur,4\n",
+    "'short' and 'short.' seem to be one class": CLEAN + "short.,short\n",
     "no class in common": "label,pred\nspur,crack\n",
     "repeated rows for 1 of its crops \\('a'\\)": "crop_id,label,pred\na,spur,spur\na,spur,spur\n",
     "6,000 different values": "label,pred\n" + "".join(f"c{row},c1\n" for row in range(6000)),

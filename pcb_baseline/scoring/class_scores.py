@@ -81,15 +81,32 @@ def _named_after_classes(numbers: Numbers, labels: list[str], classes: Collectio
 
 def _best(numbers: Numbers, group: dict[str, str], chosen_by_user: bool) -> Table:
     scores = np.stack([numbers[column] for column in group.values()], axis=1)
-    complete = ~np.isnan(scores).any(axis=1)
     if not chosen_by_user and all(name.strip().isdecimal() for name in group):
-        columns, rows = ", ".join(map(repr, list(group.values())[:3])), scores[complete]
+        columns, rows = ", ".join(map(repr, list(group.values())[:3])), scores[~np.isnan(scores).any(axis=1)]
         if _are_whole(rows) and not (_are_shares(rows) and (rows.sum(axis=1) == 1).all()):
             raise ValueError(f"the columns {columns} hold ids, not scores; choose one with --prediction-column")
         if min(map(int, group)) > 0 and len(rows) > 1 and (np.diff(rows) <= 0).all():
             raise ValueError(f"the columns {columns} {_RANKED}")
-    codes = np.where(complete, scores.argmax(axis=1), len(group))
-    table = {"prediction": Column([*group, ""], codes).take(np.arange(len(codes))).map(str.strip)}
+    return _highest(scores, list(group))
+
+
+def best_of_lists(scores: np.ndarray, classes: Collection[str]) -> Table:
+    """From rows x class ids."""
+    _check_lists({scores.shape[1]}, len(scores) > 1 and bool((np.diff(scores) <= 0).all()), classes)
+    return _highest(scores, list(map(str, range(scores.shape[1]))))
+
+
+def _check_lists(widths: set[int], ranked: bool, classes: Collection[str]) -> None:
+    if len(widths | {len(classes)} if classes else widths) > 1:
+        expected = f"there are {len(classes)} classes" if classes else "all rows need one for each class"
+        raise ValueError(f"its rows have {' or '.join(map(str, sorted(widths)[:3]))} scores, but {expected}")
+    if ranked:
+        raise ValueError(f"its scores {_RANKED}")
+
+
+def _highest(scores: np.ndarray, names: list[str]) -> Table:
+    codes = np.where(np.isnan(scores).any(axis=1), len(names), scores.argmax(axis=1))
+    table = {"prediction": Column([*names, ""], codes).take(np.arange(len(codes))).map(str.strip)}
     if _are_shares(scores):
         highest, codes = np.unique(scores.max(axis=1).round(4), return_inverse=True)
         table["confidence"] = Column(["" if np.isnan(value) else str(value) for value in highest], codes)
@@ -136,11 +153,8 @@ def best_of_answers(answers: Column, classes: Collection[str]) -> Table:
             ranked = ranked and answer == sorted(answer, reverse=True)
         name = max(scores, key=scores.__getitem__)
         best.append((name.strip(), str(scores[name]) if 0 <= min(scores.values()) <= scores[name] <= 1 else ""))
-    if len(widths | {len(classes)} if widths and classes else widths) > 1:
-        expected = f"there are {len(classes)} classes" if classes else "all rows need one for each class"
-        raise ValueError(f"its rows have {' or '.join(map(str, sorted(widths)[:3]))} scores, but {expected}")
-    if widths and ranked and len(best) > 1:
-        raise ValueError(f"its scores {_RANKED}")
+    if widths:
+        _check_lists(widths, ranked and len(best) > 1, classes)
     pairs = Column(best, answers.codes)
     return {"prediction": pairs.map(lambda pair: pair[0]), "confidence": pairs.map(lambda pair: pair[1])}
 

@@ -1,7 +1,4 @@
-"""Columns of text from CSV, TSV, JSON Lines, JSON and Parquet.
-
-Arrow's conversions to numpy and from Python lists import pandas, which takes longer than scoring: none is used here.
-"""
+"""Columns of text from CSV, TSV, JSON Lines, JSON and Parquet."""
 
 import codecs
 import csv
@@ -9,20 +6,17 @@ import io
 import json
 import re
 from collections import deque
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from pcb_baseline.results.spreadsheets import FORMULA
-from pcb_baseline.results.table import Column, Table
-from pcb_baseline.scoring.class_scores import Numbers, as_number, best_of_answers, best_of_columns, is_answer
-from pcb_baseline.scoring.headers import Places, Wanted, find_columns, likeness, no_column
+from pcb_baseline.results.table import Table
+from pcb_baseline.scoring.cells import table_of_cells
+from pcb_baseline.scoring.headers import Wanted, find_columns, likeness
 
 MAX_FILE_BYTES = 2 << 30
 _HEADER_WITHIN_ROWS = 50
@@ -31,9 +25,6 @@ _SEPARATORS = ",;\t|"
 _JSON_START = re.compile(rb'\s*(\{\s*["}]|\[\s*[\[{\]])')
 _NEUTRALISED = re.compile(f"'{FORMULA}")
 _ARROW_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), type(None): pa.null()}
-
-Clean = Callable[[str], str]
-Cells: TypeAlias = pa.ChunkedArray | list[Any]
 
 
 def read_columns(path: Path, wanted: Wanted) -> Table:
@@ -91,7 +82,7 @@ def _read_delimited(data: bytes, wanted: Wanted) -> Table:
             raise
         row = ragged[0]
         raise ValueError(f"the row {row.text[:80]!r} has {row.actual_columns} cells, not {len(header)}") from None
-    return _columns_of(lambda place: table[names[place]], header, places, wanted, _clean_cell)
+    return table_of_cells(lambda place: table[names[place]], header, places, wanted, _clean_cell)
 
 
 def _check_quotes(text: str, separator: str) -> None:
@@ -124,12 +115,6 @@ def _clean_cell(cell: str) -> str:
     return cell.strip()
 
 
-def _cleaned(column: Column, clean: Clean = str.strip) -> Column:
-    everything = "".join(column.values)  # most columns need no cleaning, and this is the quick way to know
-    is_clean = "'" not in everything and everything.split(maxsplit=1) == [everything]
-    return column if is_clean else column.map(clean)
-
-
 def _read_parquet(data: bytes, wanted: Wanted) -> Table:
     import pyarrow.parquet
 
@@ -137,62 +122,7 @@ def _read_parquet(data: bytes, wanted: Wanted) -> Table:
     names = file.schema_arrow.names
     places = find_columns(names, wanted)
     table = file.read([names[place] for place in places.all()])
-    return _columns_of(lambda place: table[names[place]], names, places, wanted)
-
-
-def _columns_of(
-    cells_at: Callable[[int], Cells], header: list[str], places: Places, wanted: Wanted, clean: Clean = str.strip
-) -> Table:
-    with ThreadPoolExecutor() as pool:
-        columns = pool.map(lambda place: _cleaned(_as_column(cells_at(place)), clean), places.roles.values())
-        numbers = pool.map(lambda place: _as_numbers(cells_at(place), clean), places.scores)
-        table = dict(zip(places.roles, columns, strict=True))
-        scores = {header[place]: column for place, column in zip(places.scores, numbers, strict=True)}
-    if (best := _surest_classes(table, scores, wanted)) is None:
-        raise no_column("prediction", header, wanted)
-    table = best | table | {"prediction": best["prediction"]}
-    return {role: column for role, column in table.items() if role not in (*wanted.unread, "answer")}
-
-
-def _surest_classes(table: Table, scores: Numbers, wanted: Wanted) -> Table | None:
-    answers = table.get("prediction", table.get("answer"))
-    if answers is not None and any(map(is_answer, answers.values[:_HEADER_WITHIN_ROWS])):
-        return best_of_answers(answers, wanted.classes)
-    if "prediction" in table:
-        return {"prediction": table["prediction"]}
-    return best_of_columns(
-        scores, wanted.score_pattern, table["label"].values if "label" in table else [], wanted.classes
-    )
-
-
-def _as_numbers(cells: Cells, clean: Clean) -> np.ndarray:
-    if not isinstance(cells, list) and len(cells) and not cells.null_count:
-        with suppress(pa.ArrowException):
-            return np.from_dlpack(cells.cast(pa.float64()).combine_chunks())
-    column = _as_column(cells)
-    return np.array([as_number(clean(text)) for text in column.values], float)[column.codes]
-
-
-def _as_column(cells: Cells) -> Column:
-    if isinstance(cells, list):
-        return _from_python(cells)
-    if (
-        pa.types.is_struct(cells.type) and cells.type.get_field_index("bytes") >= 0
-    ):  # a picture, as `datasets` stores it
-        fields = dict(zip((field.name for field in cells.type), cells.flatten(), strict=True))
-        return _as_column(fields.get("path", [None] * len(cells)))
-    if pa.types.is_binary(cells.type) or pa.types.is_large_binary(cells.type):
-        try:
-            cells = cells.cast(pa.large_string())
-        except pa.ArrowInvalid:
-            return _from_python([None] * len(cells))
-    if pa.types.is_dictionary(cells.type):
-        cells = cells.cast(cells.type.value_type)
-    if pa.types.is_nested(cells.type) or not len(cells):
-        return _from_python(cells.to_pylist())
-    encoded = cells.cast(pa.large_string()).combine_chunks().dictionary_encode(null_encoding="encode")
-    column = Column(encoded.dictionary.to_pylist(), np.from_dlpack(encoded.indices))
-    return column.map(_as_text) if cells.null_count else column
+    return table_of_cells(lambda place: table[names[place]], names, places, wanted)
 
 
 def _read_uniform_lines(data: bytes, wanted: Wanted) -> Table | None:
@@ -205,7 +135,7 @@ def _read_uniform_lines(data: bytes, wanted: Wanted) -> Table | None:
         options = pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error")
         places = find_columns(schema.names, wanted)
         table = pyarrow.json.read_json(pa.BufferReader(data), parse_options=options)
-        return _columns_of(table.column, schema.names, places, wanted)
+        return table_of_cells(table.column, schema.names, places, wanted)
     except (ValueError, KeyError, AttributeError):
         return None
 
@@ -225,7 +155,7 @@ def _read_json(text: str, wanted: Wanted) -> Table:
     if not _are_records(document):
         raise ValueError("it holds neither a list of records nor an object of columns")
     names = list(dict.fromkeys(chain.from_iterable(document)))
-    return _columns_of(
+    return table_of_cells(
         lambda place: [row.get(names[place]) for row in document], names, find_columns(names, wanted), wanted
     )
 
@@ -268,15 +198,3 @@ def _records_of(document: dict[str, Any], wanted: Wanted) -> list[dict[str, Any]
         for key, cell in cells.items() if isinstance(cells, dict) else enumerate(cells):
             rows.setdefault(key, {})[name] = cell
     return list(rows.values())
-
-
-def _from_python(cells: Sequence[Any]) -> Column:
-    return Column.of(cells if set(map(type, cells)) == {str} else list(map(_as_text, cells)))
-
-
-def _as_text(cell: Any) -> str:
-    if cell is None:
-        return ""
-    return (
-        cell if isinstance(cell, str) else json.dumps(cell, default=str) if isinstance(cell, list | dict) else str(cell)
-    )

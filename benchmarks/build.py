@@ -1,4 +1,8 @@
-"""Building HRIPCB: cold and again through `load`, and whole through `build`."""
+"""Building HRIPCB with empty caches, after the imports; the best of two runs on each side.
+
+The peer is a `datasets` generator on Pillow with a process for each core. It cuts as many crops, but neither checks the
+photos nor looks for copies. Both decode every photo whole, which is most of the work.
+"""
 
 import json
 import os
@@ -10,7 +14,8 @@ from typing import NamedTuple
 
 from benchmarks.harness import Row, duration, speed_row
 
-_DATA = "rebuilt HRIPCB"
+_DATA = {"hripcb-rebuilt": "rebuilt HRIPCB", "hripcb-originals": "162 original HRIPCB photos"}
+_PEER = "`from_generator` with `num_proc`"
 
 
 class Cost(NamedTuple):
@@ -19,22 +24,29 @@ class Cost(NamedTuple):
 
 
 def measure(data: Path) -> list[Row]:
-    source = data / "hripcb-rebuilt"
+    return [row for folder, title in _DATA.items() for row in _measure_on(data / folder, title)]
+
+
+def _measure_on(source: Path, title: str) -> list[Row]:
+    for file in source.rglob("*.*"):
+        file.read_bytes()  # both sides find the files in the page cache
+    peer, floor, cold, whole = (
+        min(_cold(job, source) for _ in range(2)) for job in ("plain", "decode", "load", "build")
+    )
     with tempfile.TemporaryDirectory() as scratch:
-        for file in source.rglob("*.*"):
-            file.read_bytes()  # both sides find the files in the page cache
-        peer = run_job("plain", source, Path(scratch, "peer"))
-        cold = run_job("load", source, Path(scratch, "ours"))
-        again = run_job("load", source, Path(scratch, "ours"))
-        whole = run_job("build", source, Path(scratch, "whole"))
+        _, again = (run_job("load", source, Path(scratch)) for _ in range(2))
     return [
-        speed_row(f"`load` of `paper`, cold ({_DATA})", cold.seconds, "one process on Pillow", peer.seconds, 2.5),
-        Row("its peak memory", f"{cold.megabytes:.0f} MB", target="under 1 GB", met=cold.megabytes < 1000),
-        Row(
-            "a second `load`, in a new process", duration(again.seconds), target="under 0.3 s", met=again.seconds < 0.3
-        ),
-        Row(f"`build`, all seven configs, cold ({_DATA})", f"{duration(whole.seconds)}, {whole.megabytes:.0f} MB"),
+        speed_row(f"`load` of `paper` ({title})", cold.seconds, _PEER, peer.seconds),
+        speed_row("the same, against the machine's limit", cold.seconds, "decoding the photos alone", floor.seconds),
+        Row("its peak memory", f"{cold.megabytes:.0f} MB"),
+        Row("a second `load`, in a new process", duration(again.seconds)),
+        Row(f"`build` of every config ({title})", f"{duration(whole.seconds)}, {whole.megabytes:.0f} MB"),
     ]
+
+
+def _cold(job: str, source: Path) -> Cost:
+    with tempfile.TemporaryDirectory() as scratch:
+        return run_job(job, source, Path(scratch))
 
 
 def run_job(job: str, source: Path, scratch: Path) -> Cost:

@@ -19,6 +19,7 @@ _JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
 _LOST_DATA = re.compile(r"premature end|bad \w+ code|instead of RST|before marker 0xd[0-7]", re.IGNORECASE)
 _UNREAD_DATA = re.compile(r"(\d+) extraneous bytes before marker 0xd9")
 _MOST_PADDING = 64
+_SMALL_JPEG = 1 << 17  # bytes
 
 
 def open_picture(data: bytes) -> ImageFile.ImageFile:
@@ -32,6 +33,17 @@ def open_picture(data: bytes) -> ImageFile.ImageFile:
         image = _open_by_magic(data)
     _check_size(image)
     return image
+
+
+def plain_jpeg_size(data: bytes) -> tuple[int, int] | None:
+    """Of a whole grey or colour JPEG without EXIF data. For a crop, Pillow's header costs more than the pixels."""
+    if not data.startswith(_JPEG_START) or not data.endswith(_JPEG_END) or len(data) > _SMALL_JPEG or b"Exif" in data:
+        return None
+    try:
+        height, width, colours, _ = simplejpeg.decode_jpeg_header(data)
+    except (ValueError, KeyError):
+        return None
+    return (width, height) if colours in ("Gray", "YCbCr") and width * height <= MAX_PIXELS else None
 
 
 def page_numbers(image: ImageFile.ImageFile) -> list[int]:
@@ -54,7 +66,7 @@ def stored_pixels(image: ImageFile.ImageFile, data: bytes, frame: int = 0) -> np
         _check_size(image)
     pixels = None
     if image.format == "JPEG" and image.mode != "CMYK":
-        pixels = _by_libjpeg(image, data)
+        pixels = jpeg_pixels(image.size, data)
     elif _suits_opencv(image, data):
         pixels = _by_opencv(data, frame)
     return array_of(image) if pixels is None else pixels
@@ -85,9 +97,9 @@ def _check_size(image: Image.Image) -> None:
         raise ValueError(f"{image.width} x {image.height} is past the limit of {MAX_PIXELS:,} pixels")
 
 
-def _by_libjpeg(image: Image.Image, data: bytes) -> np.ndarray | None:
+def jpeg_pixels(size: tuple[int, int], data: bytes) -> np.ndarray | None:
     """Reports the damage that Pillow paints grey. None for a rare kind of JPEG, which Pillow may still read."""
-    pixels = np.empty((image.height, image.width, 3), np.uint8)
+    pixels = np.empty((size[1], size[0], 3), np.uint8)
     try:
         simplejpeg.decode_jpeg(data, buffer=pixels)
     except ValueError as error:

@@ -7,13 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcb_boards.decoding import is_eight_bit, open_picture, page_numbers, stored_pixels
+from pcb_boards.decoding import is_eight_bit, jpeg_pixels, open_picture, page_numbers, plain_jpeg_size, stored_pixels
 from pcb_boards.paths import is_image
-from pcb_boards.pixels import Turn, as_rgb, depth_of, turn_of, upright
+from pcb_boards.pixels import UPRIGHT, Turn, as_rgb, depth_of, turn_of, upright
 from pcb_boards.records import ImageFile, LeftOut, digest_of
 from pcb_boards.storage.files import StoredFile, files_at, holds_files
 
 __all__ = ["BadImage", "as_rgb", "find_images", "name_images", "page_count", "read_header", "read_image", "read_pages"]
+
+_START_OF_SCAN = b"\xff\xda"
 
 
 class Header(NamedTuple):
@@ -37,6 +39,8 @@ class BadImage(ValueError):
 def read_image(file: ImageFile | str | Path) -> np.ndarray:
     """H x W x 3, RGB, uint8. Of a file with several pages, the first."""
     with _reading(file) as (file, data):
+        if (size := plain_jpeg_size(data)) and (pixels := jpeg_pixels(size, data)) is not None:
+            return pixels
         image = open_picture(data)
         turn = turn_of(image)
         return upright(as_rgb(stored_pixels(image, data), file.bits), turn)
@@ -61,6 +65,10 @@ def page_count(file: ImageFile | str | Path) -> int:
 def read_header(file: ImageFile, *, decode: bool = False) -> Header:
     """Measure a photo and check that it is whole. JPEG and 8-bit PNG allow that without decoding, unless asked."""
     with _reading(file) as (_, data):
+        if not decode and (size := plain_jpeg_size(data)):
+            scan = data.find(_START_OF_SCAN) + 2
+            scan_at = scan + int.from_bytes(data[scan : scan + 2])
+            return Header(digest_of(data), size, UPRIGHT, pixel_digest=_scan_digest(data, scan_at, size, UPRIGHT))
         image = open_picture(data)
         (width, height), turn, bits = image.size, turn_of(image), None
         scan_at = image.fp.tell() if image.fp and image.format == "JPEG" else 0
@@ -72,7 +80,7 @@ def read_header(file: ImageFile, *, decode: bool = False) -> Header:
         elif image.format == "PNG":
             image.verify()
         size, digest = (height, width) if turn.swap else (width, height), digest_of(data)
-        pixel_digest = f"{digest_of(memoryview(data)[scan_at:])} {size} {turn}" if scan_at else digest
+        pixel_digest = _scan_digest(data, scan_at, size, turn) if scan_at else digest
         return Header(digest, size, turn, bits, pages, pixel_digest)
 
 
@@ -88,6 +96,10 @@ def name_images(path: Path) -> list[tuple[str, StoredFile]]:
     if not found:
         raise ValueError(f"{path} holds no photo")
     return [(f"{path}/{file.name}" if holds_files(path) else str(path), file) for file in found]
+
+
+def _scan_digest(jpeg: bytes, scan_at: int, size: tuple[int, int], turn: Turn) -> str:
+    return f"{digest_of(memoryview(jpeg)[scan_at:])} {size} {turn}"
 
 
 @contextmanager

@@ -14,7 +14,7 @@ _EDGE_PIXELS = 1.5  # rounding, and tools that count from 1, move a box's edge t
 
 def places_of(boxes: Sequence[Box] | np.ndarray, size: Sequence[int] | np.ndarray) -> np.ndarray:
     """N x 4: the boxes in fractions of their picture."""
-    return np.asarray(boxes) / np.tile(size, 2)
+    return np.asarray(boxes) / np.asarray(size)[..., (0, 1, 0, 1)]
 
 
 def tolerance_of(size: Sequence[int] | np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from pcb_boards.catalog.entry import PAPER_CITATION, Annotated, Entry, Identity, Published, Release
 from pcb_boards.paths import folder_words, is_image, stem
-from pcb_precision import CLASSES
+from pcb_precision.names import CLASSES
 
 PAPER_SIZES = {"train": 3597, "val": 1161, "test": 1148}
 

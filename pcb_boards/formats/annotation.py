@@ -10,7 +10,7 @@ import numpy as np
 
 from pcb_boards.records import Outline
 from pcb_boards.storage.files import StoredFile
-from pcb_precision import canonical_name
+from pcb_precision.names import canonical_name
 
 _LARGEST_ID = 10_000  # larger ones are database keys, and no model counts by them
 _UNPRINTABLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff\ud800-\udfff]")

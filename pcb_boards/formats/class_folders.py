@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pcb_boards.formats.annotation import Annotation
 from pcb_boards.paths import IMAGE_FOLDERS, folders, split_named, split_of
 from pcb_boards.storage.files import StoredFile
-from pcb_precision import CLASSES, canonical_name
+from pcb_precision.names import CLASSES, canonical_name
 
 FORMAT = "class folders"
 _NEVER_CLASSES = {*IMAGE_FOLDERS, "dev"}

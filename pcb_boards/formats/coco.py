@@ -30,7 +30,9 @@ def is_other_task(name: str, names: Collection[str]) -> bool:
 
 
 def read(name: str, document: dict[str, Any]) -> Iterator[Annotation]:
-    categories = {key: class_name(entry["name"]) for key, entry in _by_id(document, "categories").items()}
+    categories = {
+        key: class_name(each["name"]) for key, each in _by_id(document, "categories").items() if each["name"] != ""
+    }
     images, entries = _by_id(document, "images"), defaultdict(list)
     for entry in document["annotations"]:
         entries[_id(entry["image_id"])].append(entry)

@@ -22,9 +22,10 @@ _RGB = r"(?P<colour>\d+[\s,;]+\d+[\s,;]+\d+)"
 _ROWS = [
     re.compile(rf"(?P<name>.+?)\s*[:,;\s]\s*{_RGB}(?:\s*:.*)?"),
     re.compile(rf"{_RGB}[\s,;]+(?P<name>.+)"),
-    re.compile(r"(?P<id>\d+)\s*[:,;\s]\s*(?P<name>.+)"),
+    re.compile(r"(?P<id>\d+)\s*[:,;\s]\s*(?P<name>[^,;\t]+).*"),
     re.compile(r"(?P<name>.+?)\s*[:,;\t]\s*(?P<id>\d+)"),
 ]
+_WHOLE_NUMBER = re.compile(r"(?<=\d)\.0+\b")
 VOID_ID = -1
 
 
@@ -57,13 +58,15 @@ def read_label_map(file: StoredFile) -> LabelMap:
 def _entries(file: StoredFile) -> list[dict[str, str]]:
     if file.name.lower().endswith(".json"):
         return [{"id": value, "name": name} for value, name in read_json(file).items()]
-    lines = [line.replace('"', "").strip(",; ") for _, line in read_lines(file)]
+    lines = [_WHOLE_NUMBER.sub("", line.replace('"', "")).strip(",; ") for _, line in read_lines(file)]
     for row in _ROWS:
         matches = list(map(row.fullmatch, lines))
         while matches and not matches[0]:  # a title or a header
             matches.pop(0)
         if matches and all(matches) and len(matches) >= len(lines) - 2:
             return [match.groupdict() for match in matches if match]
+    if file.name.lower().endswith(".csv") or any(re.search(_RGB, line) for line in lines):
+        raise ValueError("each row must give a class and either its value or its red, green and blue")
     return [{"name": line} for line in lines]
 
 

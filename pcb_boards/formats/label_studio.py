@@ -17,6 +17,7 @@ from pcb_boards.paths import file_name, is_image, parent, posix, split_in_name
 
 FORMAT = "Label Studio"
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
+_ANSWERS = {"annotations", "completions", "predictions", "result"}
 _PLACES = {"x", "points", "rle"}
 _CHANNELS = 4  # a brush is stored as RGBA
 
@@ -26,6 +27,7 @@ Region = dict[str, Any]
 def describes_photos(entries: list[dict[str, Any]]) -> bool:
     first = entries[0].get("task", entries[0])
     is_full = isinstance(first, dict) and isinstance(first.get("data"), dict)
+    is_full = is_full and not _ANSWERS.isdisjoint(entries[0])
     return is_full or any("annotation_id" in entry and _regions_of_min(entry) for entry in entries)
 
 

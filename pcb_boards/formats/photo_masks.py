@@ -11,7 +11,7 @@ from pcb_boards.decoding import open_picture
 from pcb_boards.formats.annotation import Annotation, means_good
 from pcb_boards.paths import IMAGE_FOLDERS, folders, parent, split_named, stem, suffix_of
 from pcb_boards.storage.files import StoredFile
-from pcb_precision import CLASSES, canonical_name
+from pcb_precision.names import CLASSES, canonical_name
 
 FORMAT = "mask images"
 _SURE_FOLDER = re.compile(r"masks|ground[ _-]?truths?|segmentation_?(?:class|object).*", re.IGNORECASE)

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from pcb_boards.formats import table_files
@@ -30,17 +30,22 @@ def has_list_name(name: str, project: Project) -> bool:
     return any(file_name(path) == file_name(name) for each in project.settings for _, path in each.split_paths)
 
 
+def rival_tables(names: Iterable[str]) -> list[str]:
+    """VisA's `split_csv` has several splits of the same photos. The first counts."""
+    return sorted(name for name in names if parent(name).endswith("split_csv/") and suffix_of(name) == "csv")
+
+
 def tables_without_labels(names: Collection[str]) -> set[str]:
-    """VisA's `split_csv` has rival splits, whose rows repeat `image_anno.csv` with less detail. The first counts."""
-    rivals = sorted(name for name in names if parent(name).endswith("split_csv/"))
+    """Their rows repeat those of `image_anno.csv`, with less detail."""
+    rivals = rival_tables(names)
     return set(rivals if any(file_name(name) == "image_anno.csv" for name in names) else rivals[1:])
 
 
-def families(files: Sequence[StoredFile]) -> list[list[StoredFile]]:
+def families(files: Sequence[StoredFile], already_read: Collection[str]) -> list[list[StoredFile]]:
     """The lists by the split that they belong to together, as `train_fold1.txt` does with `val_fold1.txt`."""
-    lists = [file for file in files if suffix_of(file.name) in _LIST_SUFFIXES]
-    if rivals := [file for file in lists if parent(file.name).endswith("split_csv/")]:
-        return [rivals[:1]]
+    lists = [file for file in files if suffix_of(file.name) in _LIST_SUFFIXES and file.name not in already_read]
+    if rivals := rival_tables(file.name for file in files):
+        return [[file] for file in lists if file.name == rivals[0]]
     # VOC's other tasks have splits of their own, and each class has lists that mark its photos.
     main = [file for file in lists if {"imagesets", "main"} <= folder_words(file.name)]
     found = defaultdict(list)

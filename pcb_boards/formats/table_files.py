@@ -29,7 +29,7 @@ def read_rows(file: StoredFile) -> list[Row]:
     if suffix_of(file.name) != "jsonl":
         return _csv_rows(text)
     rows = []
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
         with located(f"line {number}"):
             rows += [parse_json(line)] if line.strip() else []
     return [spelled(row) for row in rows] if all(isinstance(row, dict) for row in rows) else []
@@ -64,11 +64,25 @@ def _csv_rows(text: str) -> list[Row]:
         except csv.Error as error:
             raise ValueError(f"not valid CSV: {error}") from error
         for at, cells in enumerate(lines[:_MOST_TITLE_ROWS]):
-            if len(cells) > 1 and first_of(PHOTO_COLUMNS, map(column_name, cells)):
-                return [_row(cells, line) for line in lines[at + 1 :] if line != cells and not line[0].startswith("#")]
+            if header := _as_header(cells, lines[at + 1 : at + 2]):
+                return [_row(header, line) for line in lines[at + 1 :] if line != cells and not _is_comment(line)]
             if len(cells) == len(_WITHOUT_HEADER) and is_image(cells[0]) and not cells[-1].replace(".", "").isdigit():
                 return [_row(list(_WITHOUT_HEADER), line) for line in lines[at:]]
     return []
+
+
+def _as_header(cells: list[str], following: list[list[str]]) -> list[str]:
+    """The cells, if one of them heads the photos: by its name, or else by the picture's name below it."""
+    if len(cells) < 2 or any(map(is_image, cells)):
+        return []
+    if first_of(PHOTO_COLUMNS, map(column_name, cells)):
+        return cells
+    below = [at for line in following if len(line) == len(cells) for at, cell in enumerate(line) if is_image(cell)]
+    return ["image" if at == below[0] else cell for at, cell in enumerate(cells)] if below and all(cells[1:]) else []
+
+
+def _is_comment(cells: list[str]) -> bool:
+    return cells[0].startswith("#") and not any(map(is_image, cells))
 
 
 def _row(header: list[str], cells: list[str]) -> Row:

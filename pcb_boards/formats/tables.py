@@ -80,7 +80,7 @@ class Table:
     def annotations(self, find_mask: Callable[[str], StoredFile]) -> Iterator[Annotation]:
         photos: dict[object, list[Row]] = defaultdict(list)
         for row in self._rows:
-            photos[row[self._photo]].append(row)
+            photos[row.get(self._photo)].append(row)
         for photo, rows in photos.items():
             split = split_named(str(rows[0].get(self._split)).strip()) or split_in_name(self._name)
             if isinstance(photo, StoredFile):
@@ -89,6 +89,8 @@ class Table:
                 path = posix(str(photo))
                 blank = Annotation(FORMAT, self._name, parent(self._name) + path, recorded=path, split=split)
             try:
+                if photo in (None, ""):
+                    raise ValueError("a row names no photo")
                 yield replace(self._filled(blank, rows, find_mask), label_order=self._order)
             except FAULTS as error:
                 yield replace(blank, problem=f"{blank.recorded}: {explain(error)}")

@@ -17,7 +17,7 @@ from pcb_boards.importing.pairing import Pair, Pairing
 from pcb_boards.importing.summary import Summary
 from pcb_boards.paths import folder_words, is_archive, is_image, split_named, split_of, stem, suffix_of, without_suffix
 from pcb_boards.storage.files import StoredFile
-from pcb_precision import CLASSES, canonical_name
+from pcb_precision.names import CLASSES, canonical_name
 
 _TEMPLATE_FOLDERS = {"templates", "template", "golden", *(entry.template_folder for entry in ENTRIES.values())}
 ARCHIVE = "an archive; unpack it to use its files"

@@ -52,8 +52,12 @@ class OwnSplits:
             if not has_usual_name(self._named.name):
                 raise ValueError(f"{self._named.name}: there is no photo in {self._named.split_paths[0][1]}")
             self._named = None
-        families = () if self._named else split_lists.families([f for f in self._others if f.name not in self.lists])
+        families = () if self._named else split_lists.families(files, pairing.files | self.lists)
         in_lists = {family[0].name: self._in_lists([(file, None) for file in family]) for family in families}
+        for name in in_lists.keys() & split_lists.rival_tables(file.name for file in files):
+            summary.count(
+                f"Photos split by {name}, the first table in its folder", sum(map(len, in_lists[name].values()))
+            )
         self._in_plain_lists = _agreed(in_lists, "move all but one split's lists out of the source")
 
     def within_named_settings(self, pairs: list[Pair]) -> list[Pair]:

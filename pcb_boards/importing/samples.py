@@ -16,7 +16,7 @@ from pcb_boards.importing.summary import NoSamples, Summary
 from pcb_boards.paths import stem, without_suffix
 from pcb_boards.records import BadFiles, Sample, Source, SourceOptions
 from pcb_boards.storage.files import StoredFile
-from pcb_precision import order_classes
+from pcb_precision.names import order_classes
 
 
 def read_source(

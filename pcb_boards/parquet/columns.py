@@ -10,7 +10,7 @@ import pyarrow as pa
 from PIL import ExifTags
 
 from pcb_boards.crop_sets import CropRow, by_sample, cut_photo, plan_crops
-from pcb_boards.decoding import open_picture
+from pcb_boards.decoding import open_picture, plain_jpeg_size
 from pcb_boards.images import read_image
 from pcb_boards.records import ImageFile, Sample, Source
 from pcb_boards.splits import split_samples
@@ -117,7 +117,7 @@ def board_record(sample: Sample, classes: Sequence[str]) -> Record:
 def stored_image(file: ImageFile) -> Record:
     """The file as it is if every reader shows it as we do; otherwise what we show, as a PNG."""
     data = file.read_bytes()
-    return {"bytes": data if _needs_no_conversion(data) else _png(read_image(file))}
+    return {"bytes": data if plain_jpeg_size(data) or _needs_no_conversion(data) else _png(read_image(file))}
 
 
 def _needs_no_conversion(data: bytes) -> bool:

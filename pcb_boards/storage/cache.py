@@ -12,9 +12,9 @@ from typing import Any
 
 from huggingface_hub import constants
 
-import pcb_precision
 from pcb_boards.records import Source, digest_of
 from pcb_boards.storage.outputs import write_file
+from pcb_precision import names
 
 _MARK = b"pcb-defects source\n"
 _RECORDS = {"Source", "Sample", "unpacked_shape", "LeftOut", "StoredFile", "EmbeddedPhoto"}
@@ -68,7 +68,7 @@ def _tick(time_ns: int) -> int:
 @cache
 def code_digest() -> str:
     """Changes with any of the code that reads, splits and crops."""
-    code = [*sorted(Path(__file__).parents[1].rglob("*.py")), Path(pcb_precision.PATH, "names.py")]
+    code = [*sorted(Path(__file__).parents[1].rglob("*.py")), Path(names.__file__)]
     return digest_of(b"".join(path.read_bytes() for path in code))
 
 

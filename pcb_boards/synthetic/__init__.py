@@ -11,7 +11,7 @@ from pcb_boards.records import ImageFile, Sample, Shape, Source, digest_of
 from pcb_boards.synthetic import painting
 from pcb_boards.synthetic.defects import Defect, draw_defects
 from pcb_boards.synthetic.painting import HEIGHT, WIDTH, Design, defect_mask, photograph
-from pcb_precision import CLASSES
+from pcb_precision.names import CLASSES
 
 __all__ = ["good_photo", "synthetic_source", "write_voc"]
 

@@ -69,6 +69,7 @@ def task(image, *results, **answer):
         {"t.tsv": "image\tlabel\tx\ty\twidth\theight\na b.jpg\tshort\t40\t20\t40\t30\ngood.jpg"},
         {"t.csv": "image_id,class_id,x_center,y_center,w,h\na b,1,.3,.35,.2,.3\ngood", "classes.txt": "spur\nshort"},
         {"t.csv": "ImageID,LabelName,Confidence,XMin,XMax,YMin,YMax\na b,short,1,.2,.4,.2,.5\ngood"},
+        {"t.csv": "name,type,left,top,right,bottom\na b.jpg,short,40,20,80,50\ngood.jpg"},
         {"t.csv": "a b.jpg,40,20,80,50,short\ngood.jpg,,,,,"},
         {"t.csv": 'file_name,label,bbox\na b.jpg,short,"[40, 20, 40, 30]"\ngood.jpg,,'},
         {"t.json": [{"file": "a b.jpg", "label": "short", "bbox": XYWH}, {"file": "good.jpg", "bbox": []}]},

@@ -20,7 +20,7 @@ from support.exports import (
     voc,
 )
 
-from pcb_boards.importing import look_alikes
+from pcb_boards.importing import defect_looks, look_alikes
 from pcb_boards.synthetic import synthetic_source
 
 SAMPLES = synthetic_source(designs=1, photos_per_class=2).samples[:6]
@@ -40,6 +40,14 @@ def test_a_copy_is_found_whatever_its_name(tmp_path, change, defects):
             f"b{at}", sample, **CHANGES[change]
         )
     assert field(opened(tmp_path, files), "photo") == {f"{k}{at}.jpg": f"a{at}" for k in "ab" for at in range(6)}
+
+
+def test_many_copies_of_one_photo_are_all_joined(tmp_path):
+    files = export("other", SAMPLES[1])
+    for turn in (None, *Image.Transpose):
+        for size in (None, (320, 320)):
+            files |= export(f"x {turn} {size}", SAMPLES[0], turn=turn, size=size)
+    assert len(set(field(opened(tmp_path, files), "photo").values())) == 2
 
 
 def test_a_resized_copy_in_test_takes_its_photo_out_of_train(tmp_path):
@@ -74,7 +82,7 @@ def test_copies_among_many_ready_crops(tmp_path, monkeypatch):
 
 
 def test_photos_with_layouts_of_their_own_are_not_decoded(tmp_path, monkeypatch):
-    monkeypatch.delattr(look_alikes, "read_image")
+    monkeypatch.delattr(defect_looks, "read_image")
     files = {name: data for at, sample in enumerate(SAMPLES) for name, data in export(at, sample).items()}
     assert len(opened(tmp_path, files).samples) == len(SAMPLES)
 

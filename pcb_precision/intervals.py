@@ -54,9 +54,11 @@ def _unseen_share(size: float) -> float:
 
 def _small_class_twins(support: np.ndarray, copies: np.ndarray) -> np.ndarray:
     """The weight of each photo's imagined twin. The twins of a small class together weigh its unseen share."""
-    totals = copies @ support
-    effective_photos = totals**2 / (copies @ support**2)  # Kish's: one large photo among small ones counts as about one
-    weights = copies * (support * (np.array(list(map(_unseen_share, effective_photos))) / totals)).max(axis=1)
+    # A photo gives variance by the square of its size, so one large photo among small ones counts as about one.
+    shares = support / (copies @ support)
+    variances = shares**2 / (copies @ shares**2)
+    effective_photos = 1 / (copies @ (variances * shares))
+    weights = copies * (variances * list(map(_unseen_share, effective_photos))).max(axis=1)
     return weights / sqrt(max(weights.sum() / _IMAGINED_IN_FULL, 1))
 
 

@@ -158,3 +158,8 @@ def test_paired_interval_covers_with_small_classes(photos_a_class, rates):
 def test_classes_of_hripcbs_size_get_no_more_than_the_rule_of_three():
     actual, photos = layout([22] * 6, 8)
     assert interval(False, actual, photos)[0] > 100 - 300 / 132
+
+
+def test_one_large_photo_among_small_ones_is_a_small_class():
+    photos = np.append(np.zeros(200, int), np.arange(1, 30))
+    assert interval(photos > 0, np.zeros(len(photos), int), photos)[0] < 25

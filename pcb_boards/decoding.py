@@ -12,6 +12,7 @@ from pcb_boards.limits import MAX_PIXELS
 from pcb_boards.pixels import array_of
 
 _FORMATS = ("PNG", "BMP", "TIFF", "WEBP", "AVIF", "JPEG2000", "PPM", "GIF", "QOI", "PCX", "SGI", "SUN", "DDS", "DIB")
+_MAGIC_BYTES = 8
 _FORMAT_WITHOUT_MAGIC = "TGA"
 _THUMBNAIL_OR_MASK = 0b101  # bits of a TIFF page's NewSubfileType
 
@@ -80,6 +81,8 @@ def is_eight_bit(image: ImageFile.ImageFile, data: bytes) -> bool:
 
 
 def _open_by_magic(data: bytes) -> ImageFile.ImageFile:
+    if len(data) < _MAGIC_BYTES:
+        raise ValueError("the file is cut off" if data else "the file is empty")
     Image.init()
     for name in _FORMATS:
         reader, accepts = Image.OPEN.get(name, (None, None))
@@ -88,8 +91,7 @@ def _open_by_magic(data: bytes) -> ImageFile.ImageFile:
     try:
         return Image.OPEN[_FORMAT_WITHOUT_MAGIC][0](io.BytesIO(data), "")
     except (SyntaxError, IndexError, struct.error):
-        kinds = "not a JPEG, PNG, BMP, TIFF, WebP or other picture that Pillow reads"
-        raise ValueError(kinds if data else "the file is empty") from None
+        raise ValueError("not a JPEG, PNG, BMP, TIFF, WebP or other picture that Pillow reads") from None
 
 
 def _check_size(image: Image.Image) -> None:

@@ -48,9 +48,7 @@ def _show(summary: "BuildSummary") -> None:
     for reason, configs in _grouped((reason, config) for config, reason in summary["skipped_configs"].items()):
         print(f"Not built: {', '.join(configs)}\n  because {reason}")
     if missing := [split for split in ("train", "val", "test") if split not in crops]:
-        print(
-            f"There are no {' or '.join(missing)} crops: the source has too few defects there or to cut a split from."
-        )
+        print(f"There are no {' or '.join(missing)} crops: the source has no defects there, or too few to split.")
     for note in summary["notes"]:
         print(note)
     _show_left_out(summary["left_out"])

@@ -197,3 +197,11 @@ def test_find_images(tmp_path):
             ("b.JPG", photo()),
         ]
     assert [file.name for file in find_images(tmp_path / ".hidden/x/b.JPG")] == ["b.JPG"]
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"), [(b"", "empty"), (b"BM", "cut off"), (b"<html>Not found</html>", "not a JPEG")]
+)
+def test_what_is_no_picture(data, cause):
+    with pytest.raises(BadImage, match=cause):
+        read(data)

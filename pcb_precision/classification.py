@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .arrays import as_column
-from .intervals import closed_form_interval, paired_interval, photo_interval
+from .intervals import PhotoTable, closed_form_interval, paired_interval, percent_around, photo_interval
 from .result_types import ClassScores, PairedScores
 from .tally import Label, Tally
 from .vocabulary import Vocabulary, read_vocabulary
@@ -44,7 +44,7 @@ def score_tally(tally: Tally, labels: Any = None) -> ClassScores:
         "classification_precision_rate": rates,
         "labels": vocabulary.actual,
         "support": support,
-        "interval": _percent_around(average, bounds),
+        "interval": percent_around(average, bounds),
         "interval_method": "photos" if by_photo else "closed form",
         "coverage": _coverage(vocabulary),
         "accuracy": 100 * sum(right) / sum(support),
@@ -67,13 +67,20 @@ def compare(
         vocabulary = read_vocabulary(tally, labels)
         tables.append(_photo_tables(tally, vocabulary))
     (right_a, support), (right_b, _) = tables
-    a, b = (float(np.mean(100 * right.sum(axis=0) / support.sum(axis=0))) for right in (right_a, right_b))
+    a, b = (table.rate for table in tables)
     return {
         "difference": a - b,
-        "interval": _percent_around(a - b, paired_interval(right_a - right_b, support)),
+        "interval": percent_around(a - b, paired_interval(right_a - right_b, support)),
         "average_precision_rates": [a, b],
         "coverage": _coverage(vocabulary),
     }
+
+
+def photo_table(predictions: Any, references: Any, *, labels: Any = None, photos: Any = None) -> PhotoTable:
+    """What `rank_models` takes of one run. Without `photos`, each example is its own."""
+    references = as_column(references, "references")
+    tally = Tally().add_batch(predictions, references, np.arange(len(references)) if photos is None else photos)
+    return _photo_tables(tally, read_vocabulary(tally, labels))
 
 
 def compute_metrics(output: Any, labels: Any = None) -> dict[str, float]:
@@ -94,7 +101,7 @@ def _positions(vocabulary: Vocabulary, classes: list[Label]) -> dict[Label, int]
     return {label: index.get(name, -1) for label, name in vocabulary.names.items()}
 
 
-def _photo_tables(tally: Tally, vocabulary: Vocabulary) -> tuple[np.ndarray, np.ndarray]:
+def _photo_tables(tally: Tally, vocabulary: Vocabulary) -> PhotoTable:
     """Right predictions and references, each photos x classes."""
     photos, actual, predicted = np.hstack(tally.coded)
     if len(photos) != len(tally):
@@ -110,11 +117,7 @@ def _photo_tables(tally: Tally, vocabulary: Vocabulary) -> tuple[np.ndarray, np.
         for chosen in (cells[column[actual] == column[predicted]], cells)
     )
     scored = support.any(axis=1)
-    return right[scored], support[scored]
-
-
-def _percent_around(estimate: float, bounds: tuple[float, float]) -> list[float]:
-    return [min(100 * bounds[0], estimate), max(100 * bounds[1], estimate)]
+    return PhotoTable(right[scored], support[scored])
 
 
 def _coverage(vocabulary: Vocabulary) -> str | None:

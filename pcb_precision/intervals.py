@@ -1,6 +1,8 @@
-"""95 % intervals for AP_c and for the difference of two, as fractions. Tables here are photos x classes."""
+"""95 % intervals for a mean over classes and for the difference of two, as fractions. Tables are photos x classes."""
 
+from collections.abc import Sequence
 from math import hypot, sqrt
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +12,23 @@ _RULE_OF_THREE = 0.7  # a gamma weight of this shape is below 3 in all but _TAIL
 _SMALL_CLASS = 18  # photos or examples; from here on a class shows its own variance well enough
 _IMAGINED_IN_FULL = 9  # photos; past this, their number grows as its square root, as the error of a sum does
 _ROUNDS, _DRAWS_A_ROUND = 16, 250
+_ROUNDS_FOR_MANY = 4
+
+
+class PhotoTable(NamedTuple):
+    """A class's rate is the sum of its column of `right`, over the sum of its column of `support`."""
+
+    right: np.ndarray
+    support: np.ndarray
+
+    @property
+    def rate(self) -> float:
+        """The mean over the classes, in percent."""
+        return float(np.mean(100 * self.right.sum(axis=0) / self.support.sum(axis=0)))
+
+
+def percent_around(estimate: float, bounds: Sequence[float] | np.ndarray) -> list[float]:
+    return [min(100 * float(bounds[0]), estimate), max(100 * float(bounds[1]), estimate)]
 
 
 def closed_form_interval(right: list[int], support: list[int]) -> tuple[float, float]:
@@ -32,6 +51,20 @@ def closed_form_interval(right: list[int], support: list[int]) -> tuple[float, f
 def photo_interval(right: np.ndarray, support: np.ndarray) -> tuple[float, float]:
     """The imagined photo is a typical one, weighted so that n flawless photos allow about 3 in n to fail."""
     return _bootstrap(right, support, _typical_photo(support), worst=0, imagined_weight=_RULE_OF_THREE)
+
+
+def photo_intervals(rights: Sequence[np.ndarray], support: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`photo_interval` for several measures and for each of their classes: measures x 2, and measures x classes x 2."""
+    values, total, weight, twins = _resample(np.hstack(rights), support, _RULE_OF_THREE, _ROUNDS_FOR_MANY)
+    values = np.stack(np.hsplit(values, len(rights)), axis=1)
+
+    def ends(imagined: np.ndarray) -> list[np.ndarray]:
+        extra = (weight * imagined + twins)[:, None]
+        return [((values + score * extra) / (total[:, None] + extra)).clip(0, 1) for score in (0, 1)]
+
+    means = [end.mean(axis=2) for end in ends(_typical_photo(support))]
+    each = ends(support.sum(axis=0) / (support > 0).sum(axis=0))
+    return _tails(*means), _tails(*each)
 
 
 def paired_interval(gain: np.ndarray, support: np.ndarray) -> tuple[float, float]:
@@ -81,6 +114,19 @@ def _bootstrap(
     No resampling can show a failure that the sample lacks. So each end adds one imagined photo, and twins of the photos
     of small classes: all of their crops score `worst` at the low end, and 1 at the high end.
     """
+    drawn_values, drawn_support, weight, twins = _resample(values, support, imagined_weight, _ROUNDS)
+    extra = weight * imagined + twins
+    ends = (((drawn_values + score * extra) / (drawn_support + extra)).mean(axis=1) for score in (worst, 1))
+    low, high = _tails(*ends).tolist()
+    return low, high
+
+
+def _tails(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    return np.stack([np.quantile(low, _TAIL, axis=0), np.quantile(high, 1 - _TAIL, axis=0)], axis=-1)
+
+
+def _resample(values: np.ndarray, support: np.ndarray, imagined_weight: float, rounds: int) -> tuple[np.ndarray, ...]:
+    """One row a draw: the sums of values and of support, the imagined photo's weight, and the twins' support."""
     # The weights of equal photos add up to one gamma draw. Sorting also makes the result independent of their order.
     rows = np.hstack([values, support])
     rows = rows[np.lexsort(rows.T)]
@@ -90,13 +136,11 @@ def _bootstrap(
 
     def drawn_sums(weights: np.ndarray, photos: np.ndarray) -> np.ndarray:
         return np.vstack(
-            [random.standard_gamma(weights, (_DRAWS_A_ROUND, len(weights))) @ photos for _ in range(_ROUNDS)]
+            [random.standard_gamma(weights, (_DRAWS_A_ROUND, len(weights))) @ photos for _ in range(rounds)]
         )
 
-    drawn_values, drawn_support = np.hsplit(drawn_sums(copies, kinds), 2)
-    extra = random.standard_gamma(imagined_weight, (len(drawn_values), 1)) * imagined
-    kinds_support = np.hsplit(kinds, 2)[1]
-    if (twins := _small_class_twins(kinds_support, copies)).any():
-        extra += drawn_sums(twins[twins > 0], kinds_support[twins > 0])
-    low, high = (((drawn_values + score * extra) / (drawn_support + extra)).mean(axis=1) for score in (worst, 1))
-    return float(np.quantile(low, _TAIL)), float(np.quantile(high, 1 - _TAIL))
+    drawn_values, drawn_support = np.hsplit(drawn_sums(copies, kinds), [values.shape[1]])
+    weight = random.standard_gamma(imagined_weight, (len(drawn_values), 1))
+    kinds_support = kinds[:, values.shape[1] :]
+    twins = _small_class_twins(kinds_support, copies)
+    return drawn_values, drawn_support, weight, drawn_sums(twins[twins > 0], kinds_support[twins > 0])

@@ -4,7 +4,7 @@ import inspect
 import json
 import os
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 import datasets
 import evaluate
@@ -13,24 +13,30 @@ import evaluate
 # It takes a comment at the end of an import for a URL.
 # ruff: noqa: F401
 from .arrays import as_array
+from .average_precision import score_collected
+from .box_checks import check_numbers
+from .box_inputs import BoxCollector
+from .boxes import BoxSet
 from .classification import score_tally
 from .counter import COLUMNS, COUNT_CONFIGS, SETTINGS, ViewCounter, take
 from .counts import Counts
 from .curves import Sweep
 from .intervals import photo_interval
+from .line_figures import Calls
+from .matching import Matches
 from .maxima import Maxima
 from .names import CLASSES
 from .outcomes import OUTCOMES
 from .planes import is_softmax
 from .reduction import View
-from .result_types import ClassScores, CountResult
+from .result_types import ClassScores, CountResult, MapScores
 from .runs import Runs
 from .shapes import Patch
 from .tally import Tally
 from .vocabulary import Vocabulary
 
 _COUNT_OPTIONS = (*SETTINGS, "threshold", "upper_threshold", "defect_class")
-_PLURALS = {"photo": "photos", "view_label": "view_labels", "name": "names"}
+_PLURALS = {"photo": "photos", "design": "designs", "view_label": "view_labels", "name": "names"}
 
 _CITATION = """\
 @article{huang2019pcb,
@@ -65,6 +71,33 @@ Returns, with ratios as fractions:
     per_class, best, roc, histogram, and counts, which has one row a count.
 """
 
+_DETECTION_INPUTS = """
+Args:
+    predictions: for each photo, {"boxes", "labels", "scores"} as transformers' post-processing gives them, or a list
+        of {"box": [x0, y0, x1, y1], "label", "score"}.
+    references: rows of the boards config, their objects, or lists of {"box": [x0, y0, x1, y1], "label"}.
+    photos, designs (optional): one entry a photo, where the references do not tell.
+    labels (optional): all the dataset's class names, in id order.
+    threshold (optional): the confidence at which a line's figures are counted.
+Returns, with APs in percent:
+    map50, map50_95, and their map50_interval and map50_95_interval; per_class; boards, by design;
+    views, regions, false_calls_per_board; photos_without_detections.
+"""
+
+
+class _Kind(NamedTuple):
+    """What a config takes."""
+
+    inputs: str
+    columns: tuple[str, ...]  # optional, with one entry an example
+    options: tuple[str, ...]
+
+
+_CLASSIFYING = _Kind(_CLASS_INPUTS, ("photos",), ("labels",))
+_COUNTING = _Kind(_COUNT_INPUTS, COLUMNS, _COUNT_OPTIONS)
+_DETECTING = _Kind(_DETECTION_INPUTS, ("photos", "designs"), ("labels", "threshold"))
+_CONFIGS = {"detection": _DETECTING, **dict.fromkeys(COUNT_CONFIGS, _COUNTING)}
+
 
 class PcbPrecision(evaluate.Metric):
     """Reduces what is added at once and keeps it in memory, so separate runs share no file and no lock.
@@ -73,14 +106,15 @@ class PcbPrecision(evaluate.Metric):
     Options given to `evaluate.load` are the defaults of every `compute`.
     """
 
-    _added: Any  # a Tally, or for the counting configs a ViewCounter
+    _added: Any  # a Tally, a BoxCollector or a ViewCounter
 
     def __init__(self, config_name: str | None = None, **arguments: Any) -> None:
-        if config_name not in (None, "default", *COUNT_CONFIGS):
-            raise ValueError(f"there is no config {config_name!r}; give none, or one of {', '.join(COUNT_CONFIGS)}")
-        self._counting = config_name in COUNT_CONFIGS
+        if config_name not in (None, "default", *_CONFIGS):
+            raise ValueError(f"there is no config {config_name!r}; give none, or one of {', '.join(_CONFIGS)}")
+        self._kind = _CONFIGS.get(str(config_name), _CLASSIFYING)
+        self._counting = self._kind is _COUNTING
         self._skips_trained = str(config_name).startswith("untrained")
-        self._defaults = take(arguments, _COUNT_OPTIONS if self._counting else ["labels"])
+        self._defaults = take(arguments, self._kind.options)
         arguments["experiment_id"] = arguments.get("experiment_id") or _launcher_id()
         super().__init__(config_name, **arguments)
         self._run_id, self._gatherings = self.experiment_id, 0
@@ -92,9 +126,9 @@ class PcbPrecision(evaluate.Metric):
     def _info(self) -> evaluate.MetricInfo:
         columns = ["predictions", "references", *(["trained"] if self._skips_trained else [])]
         return evaluate.MetricInfo(
-            description="AP_c of PCB defect classifiers, and view and region counts of score maps.",
+            description="AP_c of PCB defect classifiers, mAP of detectors, and view and region counts of score maps.",
             citation=_CITATION,
-            inputs_description=_COUNT_INPUTS if self._counting else _CLASS_INPUTS,
+            inputs_description=self._kind.inputs,
             features=datasets.Features({column: datasets.Value("large_string") for column in columns}),
             reference_urls=["https://arxiv.org/abs/1901.08204"],
             license="MIT",
@@ -106,7 +140,7 @@ class PcbPrecision(evaluate.Metric):
         caller = frame.f_back.f_locals if frame and frame.f_back else {}
         if not isinstance(caller.get("self"), evaluate.CombinedEvaluations):
             return names
-        optional = (*COLUMNS, *SETTINGS) if self._counting else ("photos",)
+        optional = (*COLUMNS, *SETTINGS) if self._counting else self._kind.columns
         return names + [key for key in caller.get("kwargs", ()) if _PLURALS.get(key, key) in optional]
 
     def add(self, *, prediction: Any = None, reference: Any = None, **inputs: Any) -> None:
@@ -131,9 +165,9 @@ class PcbPrecision(evaluate.Metric):
 
     def compute(
         self, *, predictions: Any = None, references: Any = None, **options: Any
-    ) -> ClassScores | CountResult | None:
+    ) -> ClassScores | MapScores | CountResult | None:
         """Score all that was added, and start afresh. Processes other than the first get None."""
-        columns = take(options, COLUMNS if self._counting else ["photos"])
+        columns = take(options, self._kind.columns)
         settings = take(options, SETTINGS) if self._counting else {}
         if predictions is not None or references is not None:
             self.add_batch(predictions=predictions, references=references, **columns, **settings)
@@ -147,13 +181,18 @@ class PcbPrecision(evaluate.Metric):
             if self.process_id > 0:
                 return None
         options = {**self._defaults, **options}
+        if self._kind is _DETECTING:
+            return score_collected(added, **options)
         if not self._counting:
             return score_tally(added, **options)
         take(options, SETTINGS)
         return added.regions(**options) if self.config_name.endswith("regions") else added.views(**options)
 
     def _reset(self) -> None:
-        self._added = ViewCounter(**take(dict(self._defaults), SETTINGS)) if self._counting else Tally()
+        if self._counting:
+            self._added = ViewCounter(**take(dict(self._defaults), SETTINGS))
+        else:
+            self._added = BoxCollector() if self._kind is _DETECTING else Tally()
 
     def _counter(self, settings: dict[str, Any]) -> ViewCounter:
         """The counter with these settings, which can change only while it is empty."""

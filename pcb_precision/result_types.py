@@ -115,3 +115,74 @@ class CountResult(CountFigures):
     roc: Roc | None
     histogram: Histogram
     counts: list[CountRow]
+
+
+class MeanAp(TypedDict):
+    """In percent, over the classes that have defects."""
+
+    map50: float
+    map50_interval: list[float]
+    map50_95: float
+    map50_95_interval: list[float]
+    coverage: str | None
+    photos: int
+    defects: int
+
+
+class ClassAp(TypedDict):
+    label: Label
+    defects: int
+    ap50: float
+    ap50_interval: list[float]
+    ap50_95: float
+    ap50_95_interval: list[float]
+    precision_curve: list[float]  # at IoU 0.5, for the recalls 0, 1, ..., 100 %
+
+
+class LineCounts(TypedDict):
+    """Ratios are fractions, as in view and region counts of score maps."""
+
+    tp: int
+    fp: int
+    fn: int
+    tn: int
+    precision: float | None
+    recall: float | None
+    false_call_rate: float | None
+
+
+class LineFigures(TypedDict):
+    threshold: float
+    false_calls: int
+    false_calls_per_board: float
+    views: LineCounts
+    regions: LineCounts
+
+
+class MapScores(MeanAp, LineFigures):
+    per_class: list[ClassAp]
+    boards: dict[str, MeanAp]
+    detections: int
+    detections_without_class: int
+    photos_without_detections: int
+
+
+class PairedMap(TypedDict):
+    """A minus B, in points. `difference` and `interval` are of mAP50-95."""
+
+    difference: float
+    interval: list[float]
+    map50_difference: float
+    map50_interval: list[float]
+
+
+class Standing(TypedDict):
+    """One model among many, in percent."""
+
+    rank: int
+    score: float  # the mean of its seeds
+    interval: list[float]
+    range: list[float] | None  # of its seeds
+    difference: float  # from the best
+    difference_interval: list[float] | None
+    tied_with_best: bool

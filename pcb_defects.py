@@ -11,7 +11,7 @@ from datasets.exceptions import DatasetGenerationError
 
 from pcb_boards.building import build
 from pcb_boards.catalog import ENTRIES
-from pcb_boards.crop_sets import check_box_scale, check_photos
+from pcb_boards.crop_sets import check_box_scale, check_photos, check_shots
 from pcb_boards.parquet.columns import Task, features, make_tables, plan_tasks
 from pcb_boards.records import Source, SourceOptions
 from pcb_boards.sources import open_source
@@ -31,14 +31,19 @@ class PcbDefects(datasets.ArrowBasedBuilder):
     DEFAULT_CONFIG_NAME = "paper"
 
     def __init__(
-        self, source: str | Path | Source = "hripcb", split_seed: int = 0, box_scale: float = 1.0, **kwargs: Any
+        self,
+        source: str | Path | Source = "hripcb",
+        split_seed: int = 0,
+        box_scale: float = 1.0,
+        shots: int | None = None,
+        **kwargs: Any,
     ) -> None:
         check_box_scale(box_scale)
         options = SourceOptions(**{name: kwargs.pop(name) for name in _SOURCE_OPTIONS & kwargs.keys()})
         self.source = open_source(kwargs.get("data_dir") or source, options)
-        self.split_seed, self.box_scale = split_seed, box_scale
+        self.split_seed, self.box_scale, self.shots = split_seed, box_scale, shots
         code = Path(__file__).read_bytes(), datasets.__version__  # 3.6 cannot read what later releases cache
-        kwargs["hash"] = cache_key(self.source, split_seed, float(box_scale), code)
+        kwargs["hash"] = cache_key(self.source, split_seed, float(box_scale), shots, code)
         super().__init__(**kwargs)
 
     def _info(self) -> datasets.DatasetInfo:
@@ -51,7 +56,7 @@ class PcbDefects(datasets.ArrowBasedBuilder):
             datasets.SplitGenerator(
                 split, {"shards": [tasks[at : at + _PHOTOS_A_SHARD] for at in range(0, len(tasks), _PHOTOS_A_SHARD)]}
             )
-            for split, tasks in plan_tasks(self.source, self.config.name, self.split_seed).items()
+            for split, tasks in plan_tasks(self.source, self.config.name, self.split_seed, self.shots).items()
         ]
 
     def _generate_tables(self, shards: list[Sequence[Task]]) -> Iterator[tuple[int, Any]]:
@@ -67,15 +72,18 @@ def load(
     streaming: bool = False,
     num_proc: int | None = None,
     box_scale: float = 1.0,
+    shots: int | None = None,
     **options: Any,
 ) -> datasets.DatasetDict | datasets.IterableDatasetDict:
     """The train, val and test splits of a folder, zip, Hub id, "hripcb", "deeppcb" or "synthetic".
 
-    `box_scale` widens each crop about its centre. `options` are `templates`, `board_pattern`, `photo_pattern`,
-    `offsets` and `skip_bad`, and those of any builder, such as `cache_dir`.
+    `box_scale` widens each crop about its centre, and `shots` keeps that many training defects of each class.
+    `options` are `templates`, `board_pattern`, `photo_pattern`, `offsets` and `skip_bad`, and those of any builder,
+    such as `cache_dir`.
     """
     check_config(config)
-    builder = PcbDefects(source, split_seed, box_scale, config_name=config, **options)
+    check_shots(shots, config)
+    builder = PcbDefects(source, split_seed, box_scale, shots, config_name=config, **options)
     if streaming:
         return builder.as_streaming_dataset()
     try:

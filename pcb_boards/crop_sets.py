@@ -5,18 +5,21 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import groupby
 
 import numpy as np
 
 from pcb_boards.catalog import ENTRIES
+from pcb_boards.crop_store import Crops, CropStore
 from pcb_boards.crops import CROP_SIZE, crop, pixel_box, scale_box
 from pcb_boards.images import read_image
 from pcb_boards.records import Box, Sample, Source
-from pcb_boards.splits import ALL_FOLDS, draw, fold_configs, seed_in_use, split_samples
+from pcb_boards.shifts import SHIFTS, Cut
+from pcb_boards.splits import ALL_FOLDS, SHIFTED, draw, fold_configs, seed_in_use, split_samples
 from pcb_boards.workers import map_photos
 
-_SHIFTS = (*range(-10, -4), *range(5, 11))
+_MOVES = (*range(-10, -4), *range(5, 11))
 _LARGEST_BOX_SCALE = 10
 
 
@@ -27,6 +30,7 @@ class CropRow:
     label: str
     box: Box  # as annotated
     offset: tuple[int, int]
+    shift: str = ""  # its capture, in the config `shifted`
 
     @property
     def photo(self) -> str:
@@ -42,8 +46,14 @@ class CropRow:
         return x0 + dx, y0 + dy, x1 + dx, y1 + dy
 
 
-def plan_crops(source: Source, config: str = "paper", split_seed: int = 0) -> dict[str, list[CropRow]]:
-    """Each split's rows, with no pixel read. A split without defects is left out."""
+def plan_crops(
+    source: Source, config: str = "paper", split_seed: int = 0, shots: int | None = None
+) -> dict[str, list[CropRow]]:
+    """Each split's rows, with no pixel read. A split without defects is left out.
+
+    With `shots`, train keeps that many defects of each class.
+    """
+    check_shots(shots, config)
     split_seed = seed_in_use(source, split_seed)
     files_of_photo = Counter(sample.photo for sample in source.samples)
     published_sizes = _published_sizes(source) if config == "paper" else None
@@ -58,8 +68,30 @@ def plan_crops(source: Source, config: str = "paper", split_seed: int = 0) -> di
         if not exact:
             continue
         size = published_sizes[split] if published_sizes else 2 * len(exact)
-        plan[split] = _with_moved_crops(exact, size, split_seed) if source.offsets else exact
+        if config == SHIFTED:
+            plan[split] = shifted_rows(exact)
+        else:
+            plan[split] = _with_moved_crops(exact, size, split_seed) if source.offsets else exact
+    if shots and "train" in plan:
+        plan["train"] = _few_shots(plan["train"], shots, split_seed)
     return plan
+
+
+def shifted_rows(rows: Iterable[CropRow]) -> list[CropRow]:
+    """Each exact crop among `rows`, under every shift."""
+    return [
+        CropRow(row.sample, f"{row.crop_id}_{shift}", row.label, row.box, row.offset, shift)
+        for row in rows
+        if row.offset == (0, 0)
+        for shift in SHIFTS
+    ]
+
+
+def check_shots(shots: int | None, config: str) -> None:
+    if shots is not None and (not isinstance(shots, int) or shots < 1):
+        raise ValueError(f"shots must be a whole number from 1, not {shots}")
+    if shots and config in (SHIFTED, "boards"):
+        raise ValueError(f"shots chooses among training crops, and the config {config} has none")
 
 
 def split_rows(source: Source, config: str, split: str, split_seed: int) -> list[CropRow]:
@@ -86,25 +118,40 @@ def rows_digest(rows: Iterable[CropRow]) -> str:
 
 def cut_crops(rows: Sequence[CropRow], *, box_scale: float = 1.0, size: int = CROP_SIZE) -> np.ndarray:
     """N x size x size x 3, in the order of `rows`. Each photo is decoded once; `box_scale` widens the moved box."""
+    crops = np.empty((len(rows), size, size, 3), np.uint8)
+    _fill(crops, rows, box_scale, size)
+    return crops
+
+
+def store_crops(rows: Sequence[CropRow], *, box_scale: float = 1.0, size: int = CROP_SIZE) -> CropStore:
+    """`cut_crops` for rows that may be too many for memory."""
+    crops = CropStore(len(rows), size)
+    _fill(crops, rows, box_scale, size)
+    return crops
+
+
+def cut_photo(rows: Sequence[CropRow], box_scale: float = 1.0, size: int = CROP_SIZE) -> Iterator[np.ndarray]:
+    """The crops of rows that share one sample."""
+    pixels = read_image(rows[0].sample.image)
+    cut = lru_cache(maxsize=1)(lambda box: crop(pixels, box, size))  # most of a defect's shifts share one box
+    for row in rows:
+        shift = SHIFTS.get(row.shift)
+        x0, y0, x1, y1 = box = pixel_box(scale_box(row.moved_box, box_scale * (shift.box_scale if shift else 1)))
+        yield shift.change(Cut(cut(box), (x1 - x0, y1 - y0), draw(0, "shift", row.crop_id))) if shift else cut(box)
+
+
+def _fill(crops: Crops, rows: Sequence[CropRow], box_scale: float, size: int) -> None:
     check_box_scale(box_scale)
     places = defaultdict(list)
     for place, row in enumerate(rows):
         places[row.sample.name, row.sample.image].append(place)
-    crops = np.empty((len(rows), size, size, 3), np.uint8)
 
     def fill(group: list[int]) -> None:
-        crops[group] = cut_photo([rows[place] for place in group], box_scale, size)
+        for place, pixels in zip(group, cut_photo([rows[place] for place in group], box_scale, size), strict=True):
+            crops[place] = pixels
 
     for _ in map_photos(fill, list(places.values()), "Cutting crops"):
         pass
-    return crops
-
-
-def cut_photo(rows: Sequence[CropRow], box_scale: float = 1.0, size: int = CROP_SIZE) -> list[np.ndarray]:
-    """The crops of rows that share one sample."""
-    boxes = [pixel_box(scale_box(row.moved_box, box_scale)) for row in rows]
-    pixels = read_image(rows[0].sample.image)
-    return [crop(pixels, box, size) for box in boxes]
 
 
 def check_box_scale(box_scale: float) -> None:
@@ -131,6 +178,22 @@ def _published_sizes(source: Source) -> dict[str, int] | None:
     return entry.split_sizes if is_whole and not any(sample.split for sample in source.samples) else None
 
 
+def _few_shots(rows: list[CropRow], shots: int, seed: int) -> list[CropRow]:
+    """The first defects of each class in a hashed order, with their moved crops. So fewer shots are among more."""
+    defects: list[list[CropRow]] = []
+    for row in rows:  # a defect's moved crops follow its exact one
+        if row.offset == (0, 0):
+            defects.append([])
+        defects[-1].append(row)
+    taken: Counter[str] = Counter()
+    chosen = set()
+    for exact, *_ in sorted(defects, key=lambda crops: draw(seed, "shot", crops[0].crop_id)):
+        taken[exact.label] += 1
+        if taken[exact.label] <= shots:
+            chosen.add(exact.crop_id)
+    return [row for crops in defects if crops[0].crop_id in chosen for row in crops]
+
+
 def _with_moved_crops(exact: list[CropRow], size: int, seed: int) -> list[CropRow]:
     """Deal out moved crops, one to each defect in turn, until there are `size` rows."""
     rounds, spare = divmod(size - len(exact), len(exact))
@@ -142,8 +205,8 @@ def _with_moved_crops(exact: list[CropRow], size: int, seed: int) -> list[CropRo
 def _moved(row: CropRow, count: int) -> Iterator[CropRow]:
     """Copies of the row, each moved another way and kept inside the photo. A box with no room gets none."""
     (x0, y0, x1, y1), (width, height) = row.box, row.sample.size
-    across = [shift for shift in _SHIFTS if -x0 <= shift <= width - x1] or [0]
-    down = [shift for shift in _SHIFTS if -y0 <= shift <= height - y1] or [0]
+    across = [move for move in _MOVES if -x0 <= move <= width - x1] or [0]
+    down = [move for move in _MOVES if -y0 <= move <= height - y1] or [0]
     ways = len(across) * len(down)
     # The split seed plays no part, so one crop_id is one picture in every config and split.
     first = draw(0, "offset", row.crop_id)

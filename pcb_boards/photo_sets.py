@@ -8,16 +8,18 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import count
+from operator import attrgetter
 
 from pcb_boards.paths import is_image, split_named, stem
 from pcb_boards.records import Sample, Source
-from pcb_boards.splits import ALL_FOLDS, draw, fold_configs, split_samples
+from pcb_boards.splits import ALL_FOLDS, SHIFTED, draw, fold_configs, split_samples
 
 _UNSAFE = re.compile(r"[^\w.-]+")
 # Windows keeps the first names for devices. A label file with one of the others would pass for a list of classes.
 _RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?|classes|labels|readme|licen[cs]e", re.IGNORECASE)
 _NUMBER = re.compile(r"[0-9]{1,15}")  # more digits do not survive JavaScript's and pandas' floats
 _LONGEST_STEM = 200  # bytes; file systems allow 255 for the whole name
+_by_id = attrgetter("image_id")  # the order in which pycocotools breaks ties
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,12 +32,12 @@ class PhotoRow:
 
 
 def plan_photos(source: Source, config: str = "paper", split_seed: int = 0) -> dict[str, list[PhotoRow]]:
-    """Each split's photos in the order of their stems, good boards included. An empty split is left out."""
-    if config == "shifted":
+    """Each split's photos in the order of their ids, good boards included. An empty split is left out."""
+    if config == SHIFTED:
         raise ValueError("the config shifted has only crops; for whole photos choose paper or unseen-boards-K")
     rows = photo_rows(source)
     return {
-        split: sorted((rows[sample.name] for sample in samples), key=lambda row: row.stem)
+        split: sorted((rows[sample.name] for sample in samples), key=_by_id)
         for split, samples in split_samples(source, config, split_seed).items()
     }
 
@@ -45,10 +47,12 @@ def split_photos(source: Source, config: str, split: str, split_seed: int) -> li
     if config == ALL_FOLDS:
         if split != "test":
             raise ValueError(f"only the test splits of unseen-boards can be pooled; for {split}, name one fold")
-        return [row for fold in fold_configs(source) for row in split_photos(source, fold, split, split_seed)]
+        return sorted(
+            (row for fold in fold_configs(source) for row in split_photos(source, fold, split, split_seed)), key=_by_id
+        )
     plan = plan_photos(source, config, split_seed)
     if split == "all":
-        return [row for rows in plan.values() for row in rows]
+        return sorted((row for rows in plan.values() for row in rows), key=_by_id)
     if split not in plan:
         raise ValueError(f"{source.name} has no {split} split in the config {config}; it has {', '.join(plan)}")
     return plan[split]

@@ -14,7 +14,8 @@ from pcb_boards.records import SPLITS, Sample, Source
 FOLDS = 5
 FOLD_CONFIGS = tuple(f"unseen-boards-{fold}" for fold in range(FOLDS))
 ALL_FOLDS = "unseen-boards"
-CONFIGS = ("paper", *FOLD_CONFIGS, "boards")
+SHIFTED = "shifted"  # the test defects of `paper`, under other captures
+CONFIGS = ("paper", *FOLD_CONFIGS, SHIFTED, "boards")
 _LEAST_VAL_SHARE = 0.08  # of the defects: a fold's val takes designs until it has this many
 _HOW_TO_GIVE_DESIGNS = (
     "give --board-pattern (board_pattern= in Python), a regular expression whose group finds the design in a file's "
@@ -43,7 +44,7 @@ def split_samples(source: Source, config: str = "paper", split_seed: int = 0) ->
     else:
         split_of = _split_by_photo(photos, split_seed)
     splits = {split: [s for photo in photos if split_of[photo] == split for s in photos[photo]] for split in SPLITS}
-    return {split: samples for split, samples in splits.items() if samples}
+    return {split: samples for split, samples in splits.items() if samples and (config != SHIFTED or split == "test")}
 
 
 def seed_in_use(source: Source, split_seed: int) -> int:

@@ -9,7 +9,8 @@ import torch
 from pcb_baseline.classifier.augmentation import SURROUNDINGS, SURROUNDINGS_SIZE, random_crops
 from pcb_baseline.results.data_split import CropSplit
 from pcb_baseline.runtime.preprocessing import Preprocessing
-from pcb_boards.crop_sets import CropRow, cut_crops
+from pcb_boards.crop_sets import CropRow, store_crops
+from pcb_boards.crop_store import CropStore
 from pcb_boards.crops import CROP_SIZE
 
 Batch = dict[str, torch.Tensor]
@@ -21,7 +22,7 @@ class TrainingCrops(torch.utils.data.Dataset):
 
     def __init__(self, rows: Sequence[CropRow], classes: Sequence[str], inputs: Preprocessing) -> None:
         self.defects = defects = [row for row in rows if row.offset == (0, 0)]
-        self._surroundings = cut_crops(defects, box_scale=SURROUNDINGS, size=SURROUNDINGS_SIZE)
+        self._surroundings = store_crops(defects, box_scale=SURROUNDINGS, size=SURROUNDINGS_SIZE)
         self._inputs = inputs
         self._labels = torch.tensor([classes.index(row.label) for row in defects])
         boxes = np.array([row.box for row in defects], np.float32)
@@ -30,9 +31,8 @@ class TrainingCrops(torch.utils.data.Dataset):
         repeats = {label: min(round(max(counts.values()) / count), _MOST_REPEATS) for label, count in counts.items()}
         self._epoch = np.repeat(np.arange(len(defects)), [repeats[row.label] for row in defects])
 
-    def exact_crops(self) -> np.ndarray:
-        rim = (SURROUNDINGS_SIZE - CROP_SIZE) // 2
-        return self._surroundings[:, rim:-rim, rim:-rim]
+    def exact_crops(self) -> CropStore:
+        return self._surroundings.centres(CROP_SIZE)
 
     def __len__(self) -> int:
         return len(self._epoch)

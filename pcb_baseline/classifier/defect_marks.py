@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pcb_boards.crop_sets import CropRow
+from pcb_boards.crop_store import Crops
 from pcb_boards.likeness import TURNS, places_of, thumbnail, tolerance_of, turned_pictures, turned_places
 from pcb_boards.pixels import Turn
 from pcb_boards.records import digest_of
@@ -23,7 +24,7 @@ _MOST_CHANGED_IF_RESIZED, _MOST_CHANGED, _MOST_CHANGED_IN_CROP = 72, 28, 16
 _THUMBNAIL, _THUMBNAIL_OF_CROP = 8, 16
 
 
-def defect_marks(rows: Sequence[CropRow], crops: np.ndarray) -> dict[str, int | None]:
+def defect_marks(rows: Sequence[CropRow], crops: Crops) -> dict[str, int | None]:
     """Each defect's mark, with the bits of its perceptual hash that a copy may change."""
     defects = [defect for _, _, defect in _defects(rows, crops, TURNS[:1])]
     index = _Index([(defect, _HASH_BITS) for defect in defects])
@@ -40,7 +41,7 @@ def is_defect_mark(key: str) -> bool:
     return key.startswith(f"{_DEFECT}:")
 
 
-def by_defect_marks(marks: Mapping[str, Any], rows: Sequence[CropRow], crops: np.ndarray) -> set[str]:
+def by_defect_marks(marks: Mapping[str, Any], rows: Sequence[CropRow], crops: Crops) -> set[str]:
     """The photos with a file most of whose defects are one marked photo's: a single one can match by chance."""
     index = _Index([(_Defect.of(key), allowed) for key, allowed in marks.items() if is_defect_mark(key)])
     defects = Counter(row.sample.name for row in rows if row.offset == (0, 0))
@@ -115,9 +116,7 @@ def _most_changed(defect: _Defect, other: _Defect) -> int:
     return _MOST_CHANGED if (defect.side, defect.place) == (other.side, other.place) else _MOST_CHANGED_IF_RESIZED
 
 
-def _defects(
-    rows: Sequence[CropRow], crops: np.ndarray, turns: Sequence[Turn]
-) -> Iterator[tuple[CropRow, Turn, _Defect]]:
+def _defects(rows: Sequence[CropRow], crops: Crops, turns: Sequence[Turn]) -> Iterator[tuple[CropRow, Turn, _Defect]]:
     """Each defect as it would be after each turn. A crop of one colour shows nothing to know it by."""
     for is_crop, side in ((False, _THUMBNAIL), (True, _THUMBNAIL_OF_CROP)):
         exact = [

@@ -17,6 +17,7 @@ from pcb_baseline.runtime.model_folders import model_folder
 from pcb_baseline.runtime.sessions import open_onnx
 from pcb_boards.catalog import known_photo
 from pcb_boards.crop_sets import CropRow
+from pcb_boards.crop_store import Crops
 from pcb_boards.crops import crop
 
 RECORD_NAME = "training.json"
@@ -32,18 +33,18 @@ def read_record(model: str | Path) -> dict[str, Any] | None:
     return json.loads((folder / RECORD_NAME).read_bytes()) if (folder / RECORD_NAME).is_file() else None
 
 
-def photo_marks(rows: Sequence[CropRow], crops: np.ndarray) -> dict[str, int | None]:
+def photo_marks(rows: Sequence[CropRow], crops: Crops) -> dict[str, int | None]:
     """What `trained_on` will know these rows' photos by. A defect's mark comes with the bits that may change."""
     return {mark: None for _, mark in _sure_marks(rows)} | defect_marks(rows, crops)
 
 
-def trained_on(model: str | Path, rows: Sequence[CropRow], crops: np.ndarray) -> set[str] | None:
+def trained_on(model: str | Path, rows: Sequence[CropRow], crops: Crops) -> set[str] | None:
     """The photos among `rows` that the model is recorded to have trained on; None if there is no record."""
     record = read_record(model)
     return None if record is None else recognised(record["photo_marks"], rows, crops)
 
 
-def recognised(marks: Mapping[str, Any], rows: Sequence[CropRow], crops: np.ndarray) -> set[str]:
+def recognised(marks: Mapping[str, Any], rows: Sequence[CropRow], crops: Crops) -> set[str]:
     """The photos among `rows` that have these marks."""
     found = {rows[at].photo for at, mark in _sure_marks(rows) if mark in marks}
     if any(value is not None and not is_defect_mark(key) for key, value in marks.items()):
@@ -59,7 +60,7 @@ def _sure_marks(rows: Sequence[CropRow]) -> Iterator[tuple[int, str]]:
             yield at, mark_of(_KNOWN_PHOTO, name)
 
 
-def _by_format_1_marks(marks: Mapping[str, Any], rows: Sequence[CropRow], crops: np.ndarray) -> set[str]:
+def _by_format_1_marks(marks: Mapping[str, Any], rows: Sequence[CropRow], crops: Crops) -> set[str]:
     """The first release marked a defect by a digest of its photo's name, its class and its box, with a 64-bit hash."""
     votes: Counter[str] = Counter()
     for row, pixels in zip(rows, crops, strict=True):

@@ -68,7 +68,8 @@ def learned_only_from(record: Record, source: Source) -> bool:
         return False
     if why_unavailable(source, data["config"]):
         return False
-    return rows_digest(plan_crops(source, data["config"], data["split_seed"]).get("train", ())) == data["digest"]
+    plan = plan_crops(source, data["config"], data["split_seed"], record["training"].get("shots"))
+    return rows_digest(plan.get("train", ())) == data["digest"]
 
 
 def missing_classes(source: Source, model_classes: Collection[str], record: Record | None) -> list[str]:

@@ -18,6 +18,7 @@ class Settings:
     split_seed: int = 0
     model: str | None = None  # None: DEFAULT_MODEL, or SCRATCH_MODEL for synthetic boards
     epochs: int | None = None  # None: as many as fill the recipe's number of steps
+    shots: int | None = None  # training defects a class; None: all
     image_size: int | None = None
     inspector: bool = True
     device: str = "auto"
@@ -29,6 +30,10 @@ class Settings:
             raise ValueError(f"the image size must be from 16 to 1024, not {self.image_size}")
         if not 0 <= self.seed < 2**32:
             raise ValueError(f"the seed must be from 0 to {2**32 - 1}, not {self.seed}")
+        if self.shots is not None and self.shots < 1:
+            raise ValueError(f"shots must be at least 1, not {self.shots}")
+        if self.config == "shifted":
+            raise ValueError("the config shifted is only a test; train on paper, whose benchmark scores it too")
         if self.config == "boards":
             raise ValueError("the config boards has whole photos; a classifier needs paper or unseen-boards")
 
@@ -46,6 +51,7 @@ class RunArguments(SourceArguments, total=False):
     split_seed: int
     model: str | Path | None
     epochs: int | None
+    shots: int | None
     image_size: int | None
     inspector: bool
     device: str

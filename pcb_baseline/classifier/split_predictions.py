@@ -14,16 +14,17 @@ from pcb_baseline.results.data_split import ClassifiedSplit, CropSplit
 from pcb_baseline.runtime.classifying import BATCH_SIZE, Classifier
 from pcb_baseline.runtime.model_folders import model_folder
 from pcb_baseline.torch_backend import processes
-from pcb_boards.crop_sets import cut_crops, split_rows
+from pcb_boards.crop_sets import CropRow, shifted_rows, split_rows, store_crops
+from pcb_boards.crop_store import CropStore
 from pcb_boards.records import Source
-from pcb_boards.splits import ALL_FOLDS, FOLD_CONFIGS
+from pcb_boards.splits import ALL_FOLDS, FOLD_CONFIGS, SHIFTED
 from pcb_precision import canonical_name
 
 
 def cut_split(source: Source, config: str, split: str, split_seed: int) -> CropSplit:
     """The builder's crops, without the seconds that importing `datasets` takes."""
     rows = split_rows(source, config, split, split_seed)
-    return CropSplit(source, config, split, split_seed, rows, cut_crops(rows))
+    return CropSplit(source, config, split, split_seed, rows, store_crops(rows))
 
 
 def classify_split(model: str | Path, whole: CropSplit, box_scale: float = 1, device: str = "auto") -> ClassifiedSplit:
@@ -35,19 +36,8 @@ def classify_split(model: str | Path, whole: CropSplit, box_scale: float = 1, de
     if not places:
         raise ValueError(f"{model} was trained on all {len(seen)} photos of this split, so none is left to score")
     rows = [whole.rows[place] for place in places]
-    crops = whole.crops[places] if box_scale == 1 else cut_crops(rows, box_scale=box_scale)
-    chances = _shared_probabilities(classifier, crops)
-    predictions: list[Prediction] = [
-        {
-            "crop_id": row.crop_id,
-            "photo": row.photo,
-            "board": row.board,
-            "label": row.label,
-            "prediction": names[best],
-            "confidence": round(confidence, 6),
-        }
-        for row, best, confidence in zip(rows, chances.argmax(1).tolist(), chances.max(1).tolist(), strict=True)
-    ]
+    crops = whole.crops.take(places) if box_scale == 1 else store_crops(rows, box_scale=box_scale)
+    predictions = _predictions(classifier, names, rows, crops)
     overlap: Overlap = {"known": provenance.is_complete(record), "photos_left_out": len(seen)}
     if whole.config in (ALL_FOLDS, *FOLD_CONFIGS):
         met = provenance.designs_trained_on(record, whole.rows, seen) if record else set()
@@ -58,10 +48,21 @@ def classify_split(model: str | Path, whole: CropSplit, box_scale: float = 1, de
     return ClassifiedSplit(replace(whole, rows=rows, crops=crops), predictions, overlap, missing)
 
 
+def classify_shifted(
+    model: str | Path, test: ClassifiedSplit, box_scale: float = 1, device: str = "auto"
+) -> ClassifiedSplit:
+    """The config `shifted`, from the test split of `paper`: training photos are known by their unshifted crops."""
+    classifier = load_classifier(model_folder(model) or model, device)
+    rows = shifted_rows(test.split.rows)
+    crops = store_crops(rows, box_scale=box_scale)
+    predictions = _predictions(classifier, _class_names(classifier, test.split.source, model), rows, crops)
+    return replace(test, split=replace(test.split, config=SHIFTED, rows=rows, crops=crops), predictions=predictions)
+
+
 def pool_folds(folds: Sequence[ClassifiedSplit]) -> ClassifiedSplit:
     """The test splits of all folds as one, each classified by its own fold's model."""
     rows = [row for fold in folds for row in fold.split.rows]
-    crops = np.concatenate([fold.split.crops for fold in folds])
+    crops = CropStore.of((pixels for fold in folds for pixels in fold.split.crops), len(rows))
     trained = sorted(design for fold in folds for design in fold.overlap["designs_trained_on"])
     is_known = trained or all(fold.overlap["designs_unseen"] for fold in folds)
     return ClassifiedSplit(
@@ -88,8 +89,26 @@ def _class_names(classifier: Classifier, source: Source, model: str | Path) -> l
     return names
 
 
-def _shared_probabilities(classifier: Classifier, crops: np.ndarray) -> np.ndarray:
+def _predictions(classifier: Classifier, names: list[str], rows: list[CropRow], crops: CropStore) -> list[Prediction]:
+    chances = _shared_probabilities(classifier, crops)
+    predictions = []
+    for row, best, confidence in zip(rows, chances.argmax(1).tolist(), chances.max(1).tolist(), strict=True):
+        line: Prediction = {
+            "crop_id": row.crop_id,
+            "photo": row.photo,
+            "board": row.board,
+            "label": row.label,
+            "prediction": names[best],
+            "confidence": round(confidence, 6),
+        }
+        if row.shift:
+            line["shift"] = row.shift
+        predictions.append(line)
+    return predictions
+
+
+def _shared_probabilities(classifier: Classifier, crops: CropStore) -> np.ndarray:
     """Each process takes whole batches, so that every crop is computed exactly as one process would."""
     share = -(-len(crops) // (BATCH_SIZE * processes.count())) * BATCH_SIZE
     start = processes.rank() * share
-    return np.concatenate(processes.gather(classifier.probabilities(crops[start : start + share])))
+    return np.concatenate(processes.gather(classifier.probabilities(crops.take(slice(start, start + share)))))

@@ -51,9 +51,11 @@ def train_classifier(
         "device": network.device.type,
         "history": history,
     }
+    data = describe_data(source, settings.config, "train", settings.split_seed, rows)
+    if settings.shots:
+        training.update({"shots": settings.shots, "shots_digest": data["digest"]})
     if processes.is_first():
         save_network(network, inputs, folder)
-        data = describe_data(source, settings.config, "train", settings.split_seed, rows)
         record = new_record(training, data, rows, photo_marks(train_crops.defects, train_crops.exact_crops()), base)
         (folder / RECORD_NAME).write_text(json.dumps(record))
         export_into(folder)

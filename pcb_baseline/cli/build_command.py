@@ -1,15 +1,14 @@
+import shlex
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar, Unpack
+from typing import Annotated, TypeVar, Unpack
 
 import typer
 
 from pcb_baseline.cli import options, printing
-from pcb_boards.records import SourceArguments
-
-if TYPE_CHECKING:
-    from pcb_boards.parquet.build_summary import BuildSummary, LeftOutFile
+from pcb_boards.build_summary import PARQUET, BuildSummary, LeftOutFile
+from pcb_boards.records import SPLITS, SourceArguments
 
 Value = TypeVar("Value")
 _NAMES_SHOWN = 20
@@ -19,43 +18,58 @@ _NAMES_SHOWN = 20
 def build(
     source: options.Source,
     out: Annotated[Path, typer.Option(help="The folder to write.")],
+    format: Annotated[str, typer.Option(help="parquet, or coco or yolo for a detector.")] = PARQUET,
+    config: Annotated[
+        str | None,
+        typer.Option(help="For coco and yolo: paper (the default) or unseen-boards-K. For parquet: only this config."),
+    ] = None,
     split_seed: options.SplitSeed = 0,
     as_json: options.Json = False,
     **source_options: Unpack[SourceArguments],
 ) -> None:
-    """Write a source as Parquet with a card, which plain datasets.load_dataset opens."""
+    """Write a source as Parquet with a card, which plain datasets.load_dataset opens, or as COCO or YOLO."""
     from pcb_boards import building
 
-    printing.print_result(lambda: building.build(source, out, split_seed=split_seed, **source_options), as_json, _show)
+    printing.print_result(
+        lambda: building.build(source, out, format=format, config=config, split_seed=split_seed, **source_options),
+        as_json,
+        _show,
+    )
 
 
-def _show(summary: "BuildSummary") -> None:
+def _show(summary: BuildSummary) -> None:
     counts = (
         f"files: {summary['files']:,}, photos: {summary['photos']:,}, good boards: {summary['good_boards']:,}, "
         f"boxes: {summary['boxes']:,}, designs: {summary['designs']:,}, templates: {summary['templates']:,}"
     )
     print(f"Built {summary['name']} in {summary['out']} ({counts})\n")
-    splits, crops = summary["configs"]["boards"], summary["configs"].get("paper", {})
-    printing.print_table(
-        ["boxes", *splits],
-        [
-            *([name, *(split["boxes"][name] for split in splits.values())] for name in summary["classes"]),
-            ["(photos)", *(split["photos"] for split in splits.values())],
-            ["(crops)", *(crops[split]["rows"] if split in crops else None for split in splits)],
-        ],
-    )
-    print(f"\nConfigs: {', '.join(summary['configs'])}")
+    is_export = summary["format"] != PARQUET
+    first, splits = next(iter(summary["configs"].items()))
+    photos = splits if is_export else summary["configs"]["boards"]
+    crops = summary["configs"].get("paper") if not is_export else None
+    rows: list[list[object]] = [[name, *(s["boxes"][name] for s in photos.values())] for name in summary["classes"]]
+    rows.append(["(photos)", *(split["photos"] for split in photos.values())])
+    if is_export:
+        rows.append(["(digest)", *(split["digest"] for split in photos.values())])
+    elif crops:
+        rows.append(["(crops)", *(crops[split]["rows"] if split in crops else None for split in photos)])
+    printing.print_table(["boxes", *photos], rows)
+    print(f"\n{'Config' if is_export else 'Configs'}: {', '.join(summary['configs'])}")
     for reason, configs in _grouped((reason, config) for config, reason in summary["skipped_configs"].items()):
         print(f"Not built: {', '.join(configs)}\n  because {reason}")
-    if missing := [split for split in ("train", "val", "test") if split not in crops]:
-        print(f"There are no {' or '.join(missing)} crops: the source has no defects there, or too few to split.")
+    if missing := [split for split in SPLITS if split not in photos or not any(photos[split]["boxes"].values())]:
+        kind = "boxes" if is_export else "crops"
+        print(f"There are no {' or '.join(missing)} {kind}: the source has no defects there, or too few to split.")
     for note in summary["notes"]:
         print(note)
     _show_left_out(summary["left_out"])
-    print(f"\nOpen it with datasets.load_dataset({summary['out']!r}, {next(iter(summary['configs']))!r})")
+    if is_export:
+        print(f"\nScore a detector's output with: pcb-defects score DETECTIONS --source {shlex.quote(summary['out'])}")
+    else:
+        print(f"\nOpen it with datasets.load_dataset({summary['out']!r}, {first!r})")
 
 
-def _show_left_out(left_out: list["LeftOutFile"]) -> None:
+def _show_left_out(left_out: list[LeftOutFile]) -> None:
     if not left_out:
         print("Nothing was left out.")
     for reason, entries in _grouped((entry["reason"], entry) for entry in left_out):

@@ -50,7 +50,7 @@ def train(
 def evaluate(
     model: Model,
     source: options.Source,
-    config: options.Config = "paper",
+    config: Annotated[str, typer.Option(help="paper, shifted, unseen-boards-K, or unseen-boards for all.")] = "paper",
     split: Annotated[str, typer.Option(help="train, val, test or all.")] = "test",
     split_seed: options.SplitSeed = 0,
     box_scale: Annotated[float, typer.Option(help="Cut the crops with boxes this many times as large.")] = 1.0,
@@ -110,15 +110,25 @@ def _print_once(task: Callable[[], "Scores"], as_json: bool, show: Callable[["Sc
 def _show_benchmark(out: Path, results: "Scores") -> None:
     from pcb_boards.catalog import ENTRIES
 
-    show_scores(results)
+    _show_run(results)
     print(f"Report: {out / 'report.html'}")
     if results["data"] and ENTRIES[results["data"]["kind"]].generated:
         print("\nFor the real HRIPCB (a 1.9 GB download), run:\n  pcb-defects benchmark hripcb --out out/hripcb")
 
 
 def _show_training(out: Path, results: "Scores") -> None:
-    show_scores(results)
+    _show_run(results)
     print(f"Model: {out}")
+
+
+def _show_run(results: "Scores") -> None:
+    from pcb_baseline.results import wording
+
+    show_scores(results)
+    if (training := results.get("training")) and "shots" in training:
+        print(f"Trained on {wording.shots_line(training)}")
+    if "shifted" in results:
+        print(wording.shifted_line(results["shifted"]))
 
 
 def _show_answers(answers: list[Labelled]) -> None:

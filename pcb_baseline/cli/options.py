@@ -41,6 +41,7 @@ _SETTINGS: OptionTable = {
         "classifier, local or on the Hub.",
     ),
     "epochs": (int | None, "Passes over the training defects. The default fits the source."),
+    "shots": (int | None, "Train on this many defects of each class, always the same ones."),
     "image_size": (int | None, "Resize the 64x64 crops to this for the network."),
     "inspector": (bool, "Also train inspect's refiner, if the source has templates."),
     "device": (str, _DEVICE_HELP),

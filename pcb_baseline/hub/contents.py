@@ -13,7 +13,8 @@ from pcb_boards.storage.outputs import MANIFEST
 
 METRIC_NAME = "pcb_precision"
 _SENT = {
-    "dataset": rf"{re.escape(INDEX)}|(paper|unseen-boards-\d|boards|templates)/[a-z]+-\d[\d\-of]*\.parquet",
+    "dataset": rf"{re.escape(INDEX)}|(paper|unseen-boards-\d|shifted|boards|templates)"
+    r"/[a-z]+-\d[\d\-of]*\.parquet",
     "model": r"(config|preprocessor_config|training|model\.safetensors\.index)\.json|model(-\d+-of-\d+)?\.safetensors"
     r"|(model|second_look)\.onnx|\.eval_results/[^/]+\.yaml",
     "space": r"\w+\.py|requirements\.txt|index\.html",

@@ -21,7 +21,7 @@ _BODY = """\
 
 Names the defect in a crop of a printed circuit board, as one of: {classes}.
 
-**{headline}** on the {split} split{paper}.
+**{headline}** on the {split} split{paper}.{shifted}
 
 {caveats}
 
@@ -31,7 +31,7 @@ Names the defect in a crop of a printed circuit board, as one of: {classes}.
 
 P_c is the share of a class's defects that are named rightly (recall), and AP_c is its mean over the classes
 (balanced accuracy). All are in percent. {interval}
-{by_design}
+{by_design}{by_shift}
 {use}
 ## Data and training
 
@@ -139,6 +139,8 @@ def _use(folder: Path, model: str) -> str:
 def _body(results: Scores, data: DataSplit, use: str) -> str:
     training, paper, entry = results.get("training"), results.get("paper"), ENTRIES[data["kind"]]
     facts = {"Data": wording.data_line(data)} | ({"Training": wording.training_line(training)} if training else {})
+    if (shifted := results.get("shifted")) and shifted["data"]:
+        facts["Other captures"] = wording.data_line(shifted["data"])
     return _BODY.format(
         title=plain(_title(data)),
         classes=", ".join(map(plain, results["labels"]))
@@ -151,6 +153,8 @@ def _body(results: Scores, data: DataSplit, use: str) -> str:
         by_class=table(*wording.class_table(results)),
         interval=wording.interval_method(results),
         by_design=f"\n{table(*wording.board_table(results))}\n" if len(results["boards"]) > 1 else "",
+        shifted=f" {wording.shifted_line(shifted)}." if shifted else "",
+        by_shift=f"\n{table(*wording.shift_table(shifted))}\n" if shifted else "",
         facts=_bullets(f"{name}: {plain(fact)}" for name, fact in facts.items()),
         command=_command(results["command"]) if results.get("command") else "",
         limits=_bullets([*_LIMITS, entry.model_limit, *[_SEEN_DESIGNS] * (data["config"] == "paper")]),
@@ -209,6 +213,10 @@ def _metadata(results: Scores, data: DataSplit) -> Mapping[str, object]:
     from huggingface_hub import EvalResult, ModelCardData
 
     base, dataset = _base_model(results), results.get("hub_dataset")
+    shots = results["training"].get("shots") if "training" in results else None
+    figures = [(data, *rate) for rate in _rates(results)]
+    if (shifted := results.get("shifted")) and shifted["data"]:
+        figures.append((shifted["data"], *_rates(shifted)[0]))
     return ModelCardData(
         license=_licence(results, data),
         library_name="transformers",
@@ -222,14 +230,15 @@ def _metadata(results: Scores, data: DataSplit) -> Mapping[str, object]:
                 task_type="image-classification",
                 dataset_type=dataset or _dataset_id(data),
                 dataset_name=data["name"],
-                dataset_config=data["config"],
-                dataset_split=data["split"],
-                dataset_args={"digest": data["digest"], "split_seed": data["split_seed"]},
+                dataset_config=split["config"],
+                dataset_split=split["split"],
+                dataset_args={"digest": split["digest"], "split_seed": split["split_seed"]}
+                | ({"shots": shots} if shots else {}),
                 metric_type=key,
                 metric_name=name,
                 metric_value=value,
             )
-            for key, name, value in _rates(results)
+            for split, key, name, value in figures
         ],
     ).to_dict()
 
@@ -239,4 +248,6 @@ def _eval_entries(results: Scores, data: DataSplit, dataset: str) -> object:
 
     _, name, value = _rates(results)[0]
     notes = f"{name} on {data['split']}, split seed {data['split_seed']}, digest {data['digest']}"
+    if (training := results.get("training")) and "shots" in training:
+        notes += f", {wording.shots_line(training)}"
     return eval_result_entries_to_yaml([EvalResultEntry(dataset, data["config"], value, notes=notes)])

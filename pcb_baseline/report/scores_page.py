@@ -4,13 +4,16 @@ import io
 import math
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypedDict, cast
+from typing import TYPE_CHECKING, Any, TypedDict, cast
 
 import numpy as np
 
 from pcb_baseline.report.page import jpeg_url, write_page
 from pcb_baseline.results.classified import Comparison, Scores
 from pcb_baseline.results.table import Table, table_of
+
+if TYPE_CHECKING:
+    from pcb_boards.crop_store import Crops
 
 # The numbers always cover every prediction. These limits, on what is drawn, keep the page small.
 MAX_MATRIX_CLASSES = 30
@@ -30,7 +33,7 @@ class _CropCard(TypedDict):
 
 
 def write_scores_report(
-    path: str | Path, results: Scores, predictions: Sequence[Mapping[str, Any]], crops: np.ndarray | None = None
+    path: str | Path, results: Scores, predictions: Sequence[Mapping[str, Any]], crops: "Crops | None" = None
 ) -> None:
     """`predictions` have predictions.csv's columns, and `crops` are their pictures, N x 64 x 64 x 3."""
     write_tables_report(path, results, [table_of(predictions)], None if crops is None else crops.__getitem__)

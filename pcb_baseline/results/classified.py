@@ -44,6 +44,7 @@ class Prediction(TypedDict):
     label: str
     prediction: str
     confidence: float
+    shift: NotRequired[str]  # in the config `shifted`
 
 
 class Validation(TypedDict):
@@ -69,6 +70,8 @@ class Training(TypedDict):
     parameters: int
     device: str
     history: list[Validation]
+    shots: NotRequired[int]  # the most training defects of a class
+    shots_digest: NotRequired[str]  # of the crops that were chosen
     inspector: NotRequired[RefinerTraining | None]
 
 
@@ -76,6 +79,8 @@ class Scores(ClassScores):
     format_version: int
     data: DataSplit | None
     boards: dict[str, ClassScores]
+    shifts: NotRequired[dict[str, ClassScores]]  # in the config `shifted`, whose AP_c is their mean
+    shifted: NotRequired["Scores"]  # of a benchmark on `paper`: the same model on the config `shifted`
     paper: NotRequired[PaperFigures]
     file: NotRequired[str]
     model: NotRequired[str]

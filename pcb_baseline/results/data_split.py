@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    import numpy as np
-
     from pcb_baseline.results.classified import DataSplit, Overlap, Prediction
     from pcb_boards.crop_sets import CropRow
+    from pcb_boards.crop_store import CropStore
     from pcb_boards.records import Source
 
 
@@ -23,7 +22,7 @@ class CropSplit:
     name: str
     split_seed: int
     rows: list[CropRow]
-    crops: np.ndarray  # N x 64 x 64 x 3
+    crops: CropStore
 
     def describe(self) -> DataSplit:
         return describe_data(self.source, self.config, self.name, self.split_seed, self.rows)

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from pcb_baseline.results.classified import Prediction
 
 FORMAT_VERSION = 1  # of results, a model's record and its ONNX metadata. A new key does not raise it
+SHIFTED_PREDICTIONS = "predictions-shifted.csv"  # in a benchmark's folder
 _PREDICTION_COLUMNS = ("crop_id", "photo", "board", "label", "prediction", "confidence")
 
 
@@ -26,10 +27,15 @@ def write_results(path: Path, results: Mapping[str, object]) -> None:
     path.write_text(as_json(results) + "\n")
 
 
-def check_predictions(path: str | Path) -> None:
+def check_predictions(path: str | Path, *, shifted: bool = False) -> None:
     """Refuse a path that `write_predictions` would refuse, before the work that would fill it."""
-    check_csv(path, _PREDICTION_COLUMNS)
+    check_csv(path, _columns(shifted))
 
 
 def write_predictions(path: str | Path, predictions: Sequence[Prediction]) -> None:
-    write_csv(path, _PREDICTION_COLUMNS, (list(line.values()) for line in predictions))
+    columns = _columns(any("shift" in line for line in predictions[:1]))
+    write_csv(path, columns, (list(line.values()) for line in predictions))
+
+
+def _columns(shifted: bool) -> tuple[str, ...]:
+    return (*_PREDICTION_COLUMNS, "shift") if shifted else _PREDICTION_COLUMNS

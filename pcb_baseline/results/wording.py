@@ -20,7 +20,18 @@ def span(interval: list[float]) -> str:
 
 def headline(scores: ClassScores) -> str:
     coverage = f", over {scores['coverage']}" if scores["coverage"] else ""
-    return f"AP_c {figure(scores['average_precision_rate'])} (95 % interval {span(scores['interval'])}){coverage}"
+    mean = ", the mean over the shifts" if "shifts" in scores else ""
+    return f"AP_c {figure(scores['average_precision_rate'])} (95 % interval {span(scores['interval'])}){mean}{coverage}"
+
+
+def shifted_line(shifted: Scores) -> str:
+    """For a benchmark's `shifted`, to stand beside its headline."""
+    rates = {shift: scores["average_precision_rate"] for shift, scores in shifted["shifts"].items()}
+    worst = min(rates, key=rates.__getitem__)
+    return (
+        f"Under {len(rates)} other captures (config shifted): mean AP_c {figure(shifted['average_precision_rate'])} "
+        f"(95 % interval {span(shifted['interval'])}), lowest {figure(rates[worst])} on {worst}"
+    )
 
 
 def class_table(results: Scores) -> Grid:
@@ -48,6 +59,13 @@ def board_table(results: Scores) -> Grid:
             scores["coverage"] or "all",
         ]
         for board, scores in results["boards"].items()
+    ]
+
+
+def shift_table(results: Scores) -> Grid:
+    return ["shift", "crops", "AP_c", "95 % interval"], [
+        [shift, f"{sum(scores['support']):,}", figure(scores["average_precision_rate"]), span(scores["interval"])]
+        for shift, scores in results["shifts"].items()
     ]
 
 
@@ -119,7 +137,12 @@ def comparison_table(comparison: Comparison) -> Grid:
 
 def training_line(training: Training) -> str:
     start = "from scratch" if training["base_model"] == "scratch" else f"from {training['base_model']}"
-    return f"{training['parameters']:,} parameters {start}, {training['epochs']:g} epochs, seed {training['seed']}"
+    line = f"{training['parameters']:,} parameters {start}, {training['epochs']:g} epochs, seed {training['seed']}"
+    return f"{line}, {shots_line(training)}" if "shots" in training else line
+
+
+def shots_line(training: Training) -> str:
+    return f"at most {training['shots']:,} training defects a class (digest {training['shots_digest']})"
 
 
 def interval_method(scores: ClassScores) -> str:

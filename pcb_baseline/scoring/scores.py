@@ -62,6 +62,8 @@ def summarize_table(
         "boards": _by_design(table, labels, metric),
         "format_version": FORMAT_VERSION,
     }
+    if "shift" in table:
+        results["shifts"] = _by_group(table, "shift", table["shift"].values, labels, metric)
     if data and (published := ENTRIES[data["kind"]].published):
         results["paper"] = _beside_paper(published, data, sum(scores["support"]))
     return results
@@ -69,7 +71,9 @@ def summarize_table(
 
 def _beside_paper(published: Published, data: DataSplit, crops: int) -> PaperFigures:
     """The paper's figures, to stand beside a score over `crops` crops. `caveat` is None if they compare."""
-    if data["config"] != "paper":
+    if data["config"] == "shifted":
+        difference = "it tests on the photos as they were taken"
+    elif data["config"] != "paper":
         difference = f"it splits by photo, and the config {data['config']} splits by design"
     elif data["split"] != "test":
         difference = f"its figures are for the test split, and this score is for {data['split']!r}"
@@ -99,11 +103,17 @@ def _by_design(table: Table, labels: Sequence[Any], metric: Metric) -> dict[str,
     if len(designs) > min(MAX_DESIGNS, _MAX_MATRIX_CELLS // len(labels) ** 2):
         _log.warning(f"No scores by design: {len(designs):,} designs of {len(labels):,} classes are too many.")
         return {}
-    # A small design may have only predictions that are no class. That is a score of 0, not a foreign vocabulary.
+    return _by_group(table, "board", designs, labels, metric)
+
+
+def _by_group(
+    table: Table, column: str, groups: Sequence[str], labels: Sequence[Any], metric: Metric
+) -> dict[str, ClassScores]:
+    # A small group may have only predictions that are no class. That is a score of 0, not a foreign vocabulary.
     known = {*labels, *table["label"].values}
     needed: Table = {name: table[name] for name in ("label", "photo") if name in table}
     needed["prediction"] = table["prediction"].map(lambda name: name if name in known else "unknown")
     return {
-        design: _scores(take_rows(needed, np.flatnonzero(table["board"].equals(design))), labels, metric)
-        for design in designs
+        group: _scores(take_rows(needed, np.flatnonzero(table[column].equals(group))), labels, metric)
+        for group in groups
     }

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Unpack
 
-from pcb_baseline.classifier.split_predictions import classify_split, cut_split
+from pcb_baseline.classifier.split_predictions import classify_shifted, classify_split, cut_split
 from pcb_baseline.report.page import check_report
 from pcb_baseline.report.scores_page import write_scores_report
 from pcb_baseline.results.classified import Scores
@@ -14,6 +14,7 @@ from pcb_baseline.torch_backend import processes
 from pcb_boards.crop_sets import check_box_scale
 from pcb_boards.records import SourceArguments, SourceOptions
 from pcb_boards.sources import open_source
+from pcb_boards.splits import SHIFTED
 
 
 def evaluate(
@@ -34,8 +35,10 @@ def evaluate(
     `predictions` and `report` name a CSV and an HTML file to write.
     """
     check_box_scale(box_scale)
+    if config == SHIFTED and split not in ("test", "all"):
+        raise ValueError(f"the config shifted has only a test split, and no {split}")
     if predictions:
-        check_predictions(predictions)
+        check_predictions(predictions, shifted=config == SHIFTED)
     if report:
         check_report(report)
     if processes.count() > 1:
@@ -43,7 +46,11 @@ def evaluate(
 
         processes.connect(on_cpu=choose_device(device).type == "cpu")
     boards = open_source(source, SourceOptions(**source_options))
-    classified = classify_split(model, cut_split(boards, config, split, split_seed), box_scale, device)
+    if config == SHIFTED:
+        unshifted = classify_split(model, cut_split(boards, "paper", "test", split_seed), device=device)
+        classified = classify_shifted(model, unshifted, box_scale, device)
+    else:
+        classified = classify_split(model, cut_split(boards, config, split, split_seed), box_scale, device)
     results = summarize_split(classified)
     results["model"] = model_name(model)
     if box_scale != 1 and (data := results["data"]):  # other crops: neither the digest nor the paper's figure applies

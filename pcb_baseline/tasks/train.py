@@ -15,5 +15,4 @@ def train(source: str | Path, out: str | Path, **arguments: Unpack[RunArguments]
     """
     run = TrainingRun.open("train", source, arguments)
     with resumable_stage(out, "model") as (stage, checkpoints):
-        _, results = run.train_and_score("val", Path(out).resolve().name, stage, checkpoints)
-    return results
+        return run.train_and_score("val", Path(out).resolve().name, stage, checkpoints).results

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from pcb_baseline.classifier.base_models import base_folder
 from pcb_baseline.classifier.repeating import command_line
 from pcb_baseline.classifier.settings import DEFAULT_MODEL, SCRATCH_MODEL, RunArguments, Settings, read_arguments
-from pcb_baseline.classifier.split_predictions import classify_split
+from pcb_baseline.classifier.split_predictions import classify_shifted, classify_split
 from pcb_baseline.classifier.training_data import load_split, plan_training
 from pcb_baseline.hub.model_card import write_model_card
 from pcb_baseline.results.classified import Scores, Training
@@ -27,6 +27,12 @@ from pcb_boards.storage.outputs import beside
 
 if TYPE_CHECKING:
     import torch
+
+
+class Scored(NamedTuple):
+    results: Scores
+    classified: ClassifiedSplit
+    shifted: ClassifiedSplit | None = None  # beside the test split of `paper`
 
 
 @dataclass(frozen=True)
@@ -56,7 +62,7 @@ class TrainingRun:
     def with_config(self, config: str) -> TrainingRun:
         return replace(self, settings=replace(self.settings, config=config))
 
-    def train_and_score(self, split: str, name: str, folder: Path, checkpoints: Path) -> tuple[ClassifiedSplit, Scores]:
+    def train_and_score(self, split: str, name: str, folder: Path, checkpoints: Path) -> Scored:
         """Fill `folder` with the model and its card, which gives its scores on `split`."""
         rows = plan_training(self.source, self.settings)["train"]
         # Before the training, so that a photo that cannot be read costs no time.
@@ -65,15 +71,20 @@ class TrainingRun:
         from pcb_baseline.classifier.training import train_classifier
 
         training = train_classifier(rows, splits["val"], self.settings, self.base, self.device, folder, checkpoints)
-        if self.settings.inspector and processes.is_first():
+        # The refiner would learn from every training photo, and the model's record names only the shots.
+        if self.settings.inspector and not self.settings.shots and processes.is_first():
             self._train_refiner(training, folder)
         training = processes.gather(training)[0]
-        classified = classify_split(folder, splits[split], device="cpu" if self.device.type == "cpu" else "auto")
+        device = "cpu" if self.device.type == "cpu" else "auto"
+        classified, shifted = classify_split(folder, splits[split], device=device), None
         results = self.summarize(classified, name)
         results["training"] = training
+        if (self.settings.config, split) == ("paper", "test"):
+            shifted = classify_shifted(folder, classified, device=device)
+            results["shifted"] = summarize_split(shifted)
         if processes.is_first():
             write_model_card(folder, results)
-        return classified, results
+        return Scored(results, classified, shifted)
 
     def summarize(self, classified: ClassifiedSplit, model_name: str) -> Scores:
         results = summarize_split(classified, loaded_metric())

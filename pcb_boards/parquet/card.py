@@ -5,11 +5,12 @@ from typing import Any
 
 import yaml
 
+from pcb_boards.build_summary import BuildSummary
 from pcb_boards.catalog import ENTRIES
 from pcb_boards.markdown import plain, table
-from pcb_boards.parquet.build_summary import BuildSummary
 from pcb_boards.parquet.columns import Feature, features
-from pcb_boards.splits import FOLD_CONFIGS
+from pcb_boards.shifts import SHIFTS
+from pcb_boards.splits import FOLD_CONFIGS, SHIFTED
 
 _BODY = """\
 # PCB defects: {name}
@@ -40,6 +41,7 @@ Boxes by class, in `paper` and `boards`:
 | `label` | crops | the defect's class |
 | `crop_id` | crops | unique and stable: the key that predictions are joined on |
 | `box`, `offset` | crops | x0, y0, x1, y1 as annotated, and the dx, dy by which the crop was moved |
+| `shift` | `shifted` | the capture that the crop imitates |
 | `objects` | `boards` | `bbox` (x, y, width, height) and `category` of each defect |
 | `template` | `boards` | the id of the photo's golden template in `templates/`, if it has one |
 
@@ -64,7 +66,7 @@ def dataset_card(summary: BuildSummary, digest: str, sizes: dict[str, int]) -> s
     entry = ENTRIES[summary["kind"]]
     splits = summary["configs"]["boards"]
     counts = [
-        (config, split, count["rows"], count["photos"], len(count["designs"]) or "-", count.get("digest", "-"))
+        (config, split, count["rows"], count["photos"], len(count["designs"]) or "-", count["digest"])
         for config, by_split in summary["configs"].items()
         for split, count in by_split.items()
     ]
@@ -152,6 +154,11 @@ def _protocol(summary: BuildSummary) -> list[str]:
     ]
     if sizes == ENTRIES[summary["kind"]].split_sizes:
         sentences.append("The sizes of `paper` are the paper's. The membership is ours: the paper's was not published.")
-    if FOLD_CONFIGS[0] in summary["configs"]:
+    if SHIFTED in summary["configs"]:
+        sentences.append(
+            f"`shifted` has each test defect of `paper` under {len(SHIFTS)} other captures: {', '.join(SHIFTS)}. Train "
+            "on `paper`; the score is the mean of their AP_c."
+        )
+    if any(config in FOLD_CONFIGS for config in summary["configs"]):
         sentences.append("`unseen-boards-K` splits by design. Each design is tested in one fold; val is other designs.")
     return sentences

@@ -4,16 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
-import cv2
-import numpy as np
 import pyarrow as pa
-from PIL import ExifTags
 
-from pcb_boards.crop_sets import CropRow, by_sample, cut_photo, plan_crops
-from pcb_boards.decoding import open_picture, plain_jpeg_size
-from pcb_boards.images import read_image
+from pcb_boards.crop_sets import CropRow, by_sample, check_shots, cut_photo, plan_crops
 from pcb_boards.records import ImageFile, Sample, Source
-from pcb_boards.splits import split_samples
+from pcb_boards.sharing import as_png, shareable
+from pcb_boards.splits import SHIFTED, split_samples
 from pcb_boards.workers import map_photos
 
 Record = dict[str, Any]
@@ -23,7 +19,6 @@ Task = Sample | list[CropRow]  # what one picture gives: a row of `boards`, or i
 _TEXT = {"_type": "Value", "dtype": "string"}
 _INTEGERS = {"_type": "Sequence", "feature": {"_type": "Value", "dtype": "int32"}}
 _PHOTO = {"_type": "Image", "mode": "RGB"}
-_PNG_BIT_DEPTH_AT = 24
 _TABLE_BYTES = 8 << 20
 
 TEMPLATE_FEATURES: Feature = {"template": _TEXT, "image": _PHOTO}
@@ -39,7 +34,8 @@ def features(config: str, classes: Sequence[str]) -> Feature:
         }
         return {"image": _PHOTO, "photo": _TEXT, "board": _TEXT, "template": _TEXT, "objects": objects}
     ids = dict.fromkeys(("crop_id", "photo", "board"), _TEXT)
-    return {"image": {"_type": "Image"}, "label": label, **ids, "box": _INTEGERS, "offset": _INTEGERS}
+    shift = {"shift": _TEXT} if config == SHIFTED else {}
+    return {"image": {"_type": "Image"}, "label": label, **ids, "box": _INTEGERS, "offset": _INTEGERS, **shift}
 
 
 def arrow_type(feature: Feature) -> pa.DataType:
@@ -56,12 +52,16 @@ def arrow_type(feature: Feature) -> pa.DataType:
             return pa.struct({name: arrow_type(part) for name, part in feature.items()})
 
 
-def plan_tasks(source: Source, config: str, split_seed: int) -> dict[str, Sequence[Task]]:
+def plan_tasks(source: Source, config: str, split_seed: int, shots: int | None = None) -> dict[str, Sequence[Task]]:
     """Each split's work, one task a picture."""
+    check_shots(shots, config)
     if config == "boards":
         return dict(split_samples(source, config, split_seed))
-    if not (plan := plan_crops(source, config, split_seed)):
-        raise ValueError(f"{source.name}: no defect is annotated, so there are no crops; `boards` has the photos")
+    if not (plan := plan_crops(source, config, split_seed, shots)):
+        where = " in the test split" * (config == SHIFTED)
+        raise ValueError(
+            f"{source.name}: no defect is annotated{where}, so there are no crops; `boards` has the photos"
+        )
     return {split: list(by_sample(rows)) for split, rows in plan.items()}
 
 
@@ -88,13 +88,14 @@ def crop_records(rows: Sequence[CropRow], classes: Sequence[str], box_scale: flo
     """The records of rows that share one sample."""
     return [
         {
-            "image": {"bytes": _png(pixels)},
+            "image": {"bytes": as_png(pixels)},
             "label": classes.index(row.label),
             "crop_id": row.crop_id,
             "photo": row.photo,
             "board": row.board,
             "box": row.box,
             "offset": row.offset,
+            "shift": row.shift,
         }
         for row, pixels in zip(rows, cut_photo(rows, box_scale), strict=True)
     ]
@@ -115,17 +116,4 @@ def board_record(sample: Sample, classes: Sequence[str]) -> Record:
 
 
 def stored_image(file: ImageFile) -> Record:
-    """The file as it is if every reader shows it as we do; otherwise what we show, as a PNG."""
-    data = file.read_bytes()
-    return {"bytes": data if plain_jpeg_size(data) or _needs_no_conversion(data) else _png(read_image(file))}
-
-
-def _needs_no_conversion(data: bytes) -> bool:
-    with open_picture(data) as image:
-        is_8_bit = image.format == "JPEG" or (image.format == "PNG" and data[_PNG_BIT_DEPTH_AT] == 8)
-        return is_8_bit and image.mode in ("RGB", "L") and image.getexif().get(ExifTags.Base.Orientation, 1) == 1
-
-
-def _png(pixels: np.ndarray) -> bytes:
-    # OpenCV encodes several times faster than Pillow, and lets other threads run meanwhile.
-    return cv2.imencode(".png", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))[1].tobytes()
+    return {"bytes": shareable(file).data}

@@ -1,14 +1,14 @@
 """Every config that a source allows, as Parquet with a card. It needs pyarrow, but not `datasets`."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
+from pcb_boards.build_summary import PARQUET, BuildSummary, SplitSummary, summarize_build, summarize_samples
 from pcb_boards.crop_sets import CropRow, by_sample, plan_crops, rows_digest
 from pcb_boards.crops import CROP_SIZE
 from pcb_boards.images import read_image
-from pcb_boards.parquet.build_summary import BuildSummary, SplitSummary
 from pcb_boards.parquet.card import dataset_card
 from pcb_boards.parquet.columns import (
     TEMPLATE_FEATURES,
@@ -21,18 +21,22 @@ from pcb_boards.parquet.columns import (
 )
 from pcb_boards.parquet.reader import write_index
 from pcb_boards.parquet.shards import Place, ShardWriter
+from pcb_boards.photo_sets import photos_digest, plan_photos
 from pcb_boards.records import ImageFile, Sample, Source
-from pcb_boards.splits import CONFIGS, seed_in_use, split_samples, why_unavailable
+from pcb_boards.splits import CONFIGS, seed_in_use, why_unavailable
 from pcb_boards.storage.cache import cache_key
 from pcb_boards.workers import map_photos
 
 
-def write_dataset(source: Source, split_seed: int, folder: Path, out: str) -> BuildSummary:
-    """Fill an empty folder, which its user will know as `out`."""
+def write_dataset(source: Source, split_seed: int, folder: Path, out: str, only: str | None = None) -> BuildSummary:
+    """Fill an empty folder, which its user will know as `out`. `only` names the one config to write beside `boards`."""
+    if only and (reason := why_unavailable(source, only)):
+        raise ValueError(reason)
+    configs = [config for config in CONFIGS if config in (only or config, "boards")]
     split_seed = seed_in_use(source, split_seed)
     digest = cache_key(source, split_seed)
     with ExitStack() as writers:
-        work = _Build(source, split_seed, folder, writers)
+        work = _Build(source, configs, split_seed, folder, writers)
         places = work.write_photos() | work.write_templates()
     write_index(folder, source, split_seed, digest, places)
     summary = work.summary(out)
@@ -43,15 +47,17 @@ def write_dataset(source: Source, split_seed: int, folder: Path, out: str) -> Bu
 class _Build:
     """One pass over the photos that feeds every split of every config, so that each photo is decoded once."""
 
-    def __init__(self, source: Source, split_seed: int, folder: Path, closers: ExitStack) -> None:
+    def __init__(
+        self, source: Source, configs: Sequence[str], split_seed: int, folder: Path, closers: ExitStack
+    ) -> None:
         self._source, self._split_seed, self._folder, self._closers = source, split_seed, folder, closers
-        self._skipped = {config: reason for config in CONFIGS if (reason := why_unavailable(source, config))}
+        self._skipped = {config: reason for config in configs if (reason := why_unavailable(source, config))}
         self._counts: dict[str, dict[str, SplitSummary]] = defaultdict(dict)
         self._writers: dict[str, ShardWriter] = {}
         self._crops_wanted: dict[str, list[tuple[ShardWriter, list[CropRow]]]] = defaultdict(list)
         self._board_wanted: dict[str, ShardWriter] = {}
         shared_rows: dict[str, CropRow] = {}  # the configs hold much the same rows, which are kept once
-        for config in CONFIGS:
+        for config in configs:
             if config == "boards":
                 self._plan_boards()
             elif config not in self._skipped:
@@ -75,25 +81,7 @@ class _Build:
         return {file: writer.add({"template": file.name, "image": image}) for file, image in images}
 
     def summary(self, out: str) -> BuildSummary:
-        source = self._source
-        return {
-            "out": out,
-            "name": source.name,
-            "kind": source.kind,
-            "split_seed": self._split_seed,
-            "offsets": source.offsets,
-            "classes": list(source.classes),
-            "files": len(source.samples),
-            "photos": len({sample.photo for sample in source.samples}),
-            "good_boards": sum(not sample.shapes for sample in source.samples),
-            "boxes": sum(len(sample.shapes) for sample in source.samples),
-            "designs": len({sample.board for sample in source.samples} - {None}),
-            "templates": len({sample.template for sample in source.samples} - {None}),
-            "configs": dict(self._counts),
-            "skipped_configs": self._skipped,
-            "left_out": [{"name": each.name, "reason": each.reason, "detail": each.detail} for each in source.left_out],
-            "notes": list(source.notes),
-        }
+        return summarize_build(self._source, out, PARQUET, self._split_seed, dict(self._counts), self._skipped)
 
     def bytes_by_split(self) -> dict[str, int]:
         return {stem: writer.bytes for stem, writer in self._writers.items()}
@@ -104,24 +92,16 @@ class _Build:
         runs = list(by_sample(rows))
         for run in runs:
             self._crops_wanted[run[0].sample.name].append((writer, run))
-        self._counts[config][split] = self._count(len(rows), [run[0].sample for run in runs])
-        self._counts[config][split]["digest"] = rows_digest(rows)
+        samples = [run[0].sample for run in runs]
+        self._counts[config][split] = summarize_samples(self._source, samples, len(rows), rows_digest(rows))
 
     def _plan_boards(self) -> None:
         columns = features("boards", self._source.classes)
-        for split, samples in split_samples(self._source, "boards", self._split_seed).items():
+        for split, rows in plan_photos(self._source, "boards", self._split_seed).items():
+            samples = [row.sample for row in rows]
             writer = self._writer(f"boards/{split}", columns, len(samples), _pixels(samples))
             self._board_wanted |= {sample.name: writer for sample in samples}
-            self._counts["boards"][split] = self._count(len(samples), samples)
-
-    def _count(self, rows: int, samples: Sequence[Sample]) -> SplitSummary:
-        boxes = Counter(shape.label for sample in samples for shape in sample.shapes)
-        return {
-            "rows": rows,
-            "photos": len({sample.photo for sample in samples}),
-            "designs": sorted({sample.board for sample in samples if sample.board is not None}),
-            "boxes": {label: boxes[label] for label in self._source.classes},
-        }
+            self._counts["boards"][split] = summarize_samples(self._source, samples, len(rows), photos_digest(rows))
 
     def _writer(self, stem: str, columns: Feature, rows: int, pixels: int) -> ShardWriter:
         self._writers[stem] = ShardWriter(self._folder, stem, columns, rows, pixels)

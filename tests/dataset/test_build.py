@@ -16,7 +16,7 @@ import pcb_defects
 from pcb_boards.records import BadFiles, MemoryFile
 from pcb_boards.synthetic import synthetic_source, write_voc
 
-CONFIGS = ["paper", "unseen-boards-0", "unseen-boards-1", "unseen-boards-2", "boards"]
+CONFIGS = ["paper", "unseen-boards-0", "unseen-boards-1", "unseen-boards-2", "shifted", "boards"]
 
 
 def contents(folder):
@@ -104,7 +104,7 @@ def test_a_corrupt_good_board_stops_the_build_too(small_source, tmp_path):
 def test_without_designs_the_other_configs_are_built(small_source, tmp_path):
     samples = tuple(replace(sample, board=None, template=None) for sample in small_source.samples)
     summary = pcb_defects.build(replace(small_source, samples=samples), tmp_path / "data")
-    assert list(summary["configs"]) == ["paper", "boards"]
+    assert list(summary["configs"]) == ["paper", "shifted", "boards"]
     assert "--board-pattern" in summary["skipped_configs"]["unseen-boards-0"]
     assert set(datasets.load_dataset(str(tmp_path / "data"), split="test")["board"]) == {None}
 

@@ -1,0 +1,77 @@
+"""A photo as it goes into a built dataset or an export: shown alike by every reader, and telling only its pixels."""
+
+import re
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from PIL import ExifTags
+
+from pcb_boards.decoding import open_picture, plain_jpeg_size
+from pcb_boards.images import read_image
+from pcb_boards.records import ImageFile
+
+_PNG_BIT_DEPTH_AT, _PNG_CHUNKS_AT = 24, 8
+_PNG_PICTURE_CHUNKS = {b"IHDR", b"PLTE", b"IDAT", b"IEND", b"tRNS", b"gAMA", b"cHRM", b"sRGB", b"iCCP", b"sBIT"}
+
+_JPEG_MARKER = re.compile(rb"\xff[\xc0-\xcf\xd9-\xfe]")  # all but the restart markers, which lie within a scan
+_END, _SCAN, _JFIF = 0xD9, 0xDA, 0xE0  # metadata is in the segments from JFIF on
+_JFIF_FIELDS = slice(4, 16)  # a thumbnail follows
+_COLOUR_SEGMENTS = {0xE2: b"ICC_PROFILE\0", 0xEE: b"Adobe"}
+
+
+class Encoded(NamedTuple):
+    data: bytes
+    suffix: str
+
+
+def shareable(file: ImageFile) -> Encoded:
+    """An upright 8-bit JPEG or PNG keeps its compressed pixels and loses its metadata. Any other becomes a PNG."""
+    data = file.read_bytes()
+    match "JPEG" if plain_jpeg_size(data) else _portable_format(data):
+        case "JPEG":
+            return Encoded(_bare_jpeg(data), ".jpg")
+        case "PNG":
+            return Encoded(_bare_png(data), ".png")
+    return Encoded(as_png(read_image(file)), ".png")
+
+
+def as_png(pixels: np.ndarray) -> bytes:
+    # OpenCV encodes several times faster than Pillow, and lets other threads run meanwhile.
+    return cv2.imencode(".png", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))[1].tobytes()
+
+
+def _portable_format(data: bytes) -> str | None:
+    with open_picture(data) as image:
+        is_8_bit = image.format == "JPEG" or (image.format == "PNG" and data[_PNG_BIT_DEPTH_AT] == 8)
+        if not is_8_bit or image.mode not in ("RGB", "L"):
+            return None
+        return image.format if image.getexif().get(ExifTags.Base.Orientation, 1) == 1 else None
+
+
+def _bare_jpeg(data: bytes) -> bytes:
+    """Without EXIF, XMP, IPTC, comments, thumbnails, or the further pictures and films that phones append."""
+    parts, at, in_scan = [data[:2]], 2, False
+    while marker := _JPEG_MARKER.search(data, at):
+        start, kind = marker.start(), marker[0][1]
+        if in_scan:
+            parts.append(data[at:start])
+        if kind == _END:
+            return b"".join([*parts, marker[0]])
+        at, in_scan = start + 2 + int.from_bytes(data[start + 2 : start + 4]), kind == _SCAN
+        segment = data[start:at]
+        if kind == _JFIF and segment.startswith(b"JFIF\0", 4):
+            parts.append(b"\xff\xe0\x00\x10" + segment[_JFIF_FIELDS].ljust(12, b"\0") + b"\0\0")
+        elif kind < _JFIF or (kind in _COLOUR_SEGMENTS and segment.startswith(_COLOUR_SEGMENTS[kind], 4)):
+            parts.append(segment)
+    return b"".join([*parts, data[at:]] if in_scan else parts)
+
+
+def _bare_png(data: bytes) -> bytes:
+    parts, at, kind = [data[:_PNG_CHUNKS_AT]], _PNG_CHUNKS_AT, b""
+    while at < len(data) and kind != b"IEND":
+        kind, end = data[at + 4 : at + 8], at + 12 + int.from_bytes(data[at : at + 4])
+        if kind in _PNG_PICTURE_CHUNKS:
+            parts.append(data[at:end])
+        at = end
+    return b"".join(parts)

@@ -13,7 +13,7 @@ import simplejpeg
 from PIL import Image
 
 _DIM_GAIN = 0.35
-_GLARE_PEAK, _GLARE_WIDTH = 0.7, 0.3  # the way to white, and the standard deviation in crop sides
+_GLARE_PEAK, _GLARE_WIDTH = 0.5, 0.3  # the way to white, and the standard deviation in crop sides
 _BLUR = 1.5 / 64  # standard deviation, in crop sides
 _NOISE = 12  # standard deviation, in grey levels
 _JPEG_QUALITY = 20

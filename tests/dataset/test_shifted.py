@@ -46,7 +46,7 @@ def test_each_shift_is_what_the_docs_say(crops, small_source):
     assert abs(crops["blur"] - gaussian_filter(plain, (0, 1.5, 1.5, 0), mode="mirror")).max() <= 2
     assert (crops["noise"] - plain).std() == pytest.approx(12, abs=0.7)
     glare = (crops["glare"] - plain) / (256 - plain)
-    assert glare.min() >= 0 and glare.max(axis=(1, 2, 3)) == pytest.approx(0.7, abs=0.03)
+    assert glare.min() >= 0 and glare.max(axis=(1, 2, 3)) == pytest.approx(0.5, abs=0.03)
     exact = [row for row in plan_crops(small_source)["test"] if row.offset == (0, 0)]
     for shift, scale in (("tight_box", 0.75), ("loose_box", 1.5)):
         assert np.array_equal(crops[shift], cut_crops(exact, box_scale=scale))
@@ -73,7 +73,7 @@ def test_the_shifts_are_frozen():
             "hue_300": 44.96,
             "grey": 48.74,
             "dim": 78.16,
-            "glare": 36.65,
+            "glare": 26.18,
             "blur": 17.06,
             "noise": 9.22,
             "jpeg": 16.95,

@@ -13,7 +13,7 @@ from .matching import IOU_THRESHOLDS, Matches, match_boxes
 from .outcomes import finite_number
 from .result_types import ClassAp, MapScores, MeanAp, PairedMap
 
-DEFAULT_THRESHOLD = 0.5
+_DEFAULT_THRESHOLD = 0.5
 MAX_DESIGNS = 200
 _RECALLS = np.linspace(0, 1, 101)
 _MAX_PHOTO_CELLS = 50_000_000
@@ -38,7 +38,7 @@ def mean_average_precision(
     references: Any,
     *,
     labels: Any = None,
-    threshold: float = DEFAULT_THRESHOLD,
+    threshold: float | None = None,
     photos: Any = None,
     designs: Any = None,
 ) -> MapScores:
@@ -51,20 +51,25 @@ def mean_average_precision(
     return score_collected(added, labels, threshold)
 
 
-def score_collected(added: BoxCollector, labels: Any = None, threshold: float = DEFAULT_THRESHOLD) -> MapScores:
+def score_collected(added: BoxCollector, labels: Any = None, threshold: float | None = None) -> MapScores:
     called, truth, by_id = added.flatten(labels)
     return score_boxes(called, truth, threshold, by_id=by_id).scores
 
 
-def score_boxes(called: BoxSet, truth: Truth, threshold: float, form: str = CORNERS, *, by_id: bool = False) -> Scored:
+def score_boxes(
+    called: BoxSet, truth: Truth, threshold: float | None, form: str = CORNERS, *, by_id: bool = False
+) -> Scored:
     """`form` is how the boxes were written, and `by_id` whether their classes were ids: both are checked."""
-    threshold = finite_number(threshold, "threshold")
     if not len(truth.defects):
         raise ValueError("there is no defect among the references, so there is no mAP")
     if truth.photos * len(truth.classes) > _MAX_PHOTO_CELLS:
         size = f"{truth.photos:,} photos x {len(truth.classes):,} classes"
         raise ValueError(f"{size} is past the limit of {_MAX_PHOTO_CELLS:,}")
     check_numbers(called, form)
+    if threshold is None and ((called.score < 0) | (called.score > 1)).any():
+        reach = f"{called.score.min():g} to {called.score.max():g}"
+        raise ValueError(f"the confidences run from {reach}, not within 0 to 1; give threshold= on their scale")
+    threshold = _DEFAULT_THRESHOLD if threshold is None else finite_number(threshold, "threshold")
     pairs = find_overlaps(called, truth.defects)
     check_convention(called, truth, pairs, form)
     if by_id:

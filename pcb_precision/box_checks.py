@@ -36,10 +36,10 @@ def check_convention(called: BoxSet, truth: Truth, pairs: Overlaps, form: str) -
     """A poor detector passes. Boxes are refused if they cannot be in pixels, or fit far better when read otherwise."""
     if not len(called):
         return
-    wanted = f"they must be {form}, in the pixels of the photo"
+    wanted = f"they must be {form}, on the photo at its full size"
     given, sizes = _as_given(called.xywh, form), truth.sizes[called.photo]
     if 0 < np.abs(given).max() <= 2 < to_corners(truth.defects.xywh).max(initial=0) / 4:
-        raise ValueError(f"the boxes seem to be fractions of the photo's size; {wanted}")
+        raise ValueError(f"the boxes seem to be fractions of the photo's size; they must be {form}, in pixels")
     if 2 * _defects_hit(pairs) < min(len(called), len(truth.defects)) and (better := _better(called, truth, form)):
         raise ValueError(f"the boxes seem to be {better}; {wanted}")
     if len(called) < _ENOUGH:
@@ -88,7 +88,7 @@ def _better(called: BoxSet, truth: Truth, form: str) -> str | None:
     called, defects = (boxes.take(np.isin(boxes.photo, photos)) for boxes in (called, truth.defects))
     as_read = _defects_hit(find_overlaps(called, defects))
     fits = {}
-    for name, xywh in _other_readings(called.xywh, truth.sizes[called.photo], form):
+    for name, xywh in _other_readings(called, truth.sizes[called.photo], form):
         pairs = find_overlaps(replace(called, xywh=xywh), defects)
         pairs = pair_off(pairs.where(pairs.iou >= 0.5))
         hit = len(pairs.iou)
@@ -98,8 +98,11 @@ def _better(called: BoxSet, truth: Truth, form: str) -> str | None:
     return fits[max(fits)] if fits else None
 
 
-def _other_readings(xywh: np.ndarray, sizes: np.ndarray, form: str) -> Iterator[tuple[str, np.ndarray]]:
-    given = _as_given(xywh, form)
+def _other_readings(called: BoxSet, sizes: np.ndarray, form: str) -> Iterator[tuple[str, np.ndarray]]:
+    xywh, given = called.xywh, _as_given(called.xywh, form)
+    if form == CENTRES:
+        later = np.column_stack([(given / np.tile(sizes, 2))[:, 1:], called.score])
+        yield "written after their confidence", from_centres(later * np.tile(sizes, 2))
     yield from ((name, read(given)) for name, read in AS_XYWH.items() if name != form)
     yield "y before x", xywh[:, [1, 0, 3, 2]]
     yield "x0, x1, y0, y1", from_corners(given[:, [0, 2, 1, 3]])

@@ -20,10 +20,15 @@ class Calls(NamedTuple):
     stray: np.ndarray  # those of them that lie on no defect
 
 
+def lies_on(pairs: Overlaps, iou: float = FOUND_IOU) -> np.ndarray:
+    """A box lies on a defect if its middle is in it, or if they overlap by more than `iou`."""
+    return pairs.centred | (pairs.iou > iou)
+
+
 def judge_calls(called: BoxSet, truth: Truth, pairs: Overlaps, threshold: float, iou: float = FOUND_IOU) -> Calls:
-    """A defect is found by a box whose middle lies in it, or that overlaps it by more than `iou`."""
+    """Of the boxes above the threshold, one finds each defect that they lie on."""
     is_false = called.score > threshold
-    on_defects = pairs.where(is_false[pairs.called] & (pairs.centred | (pairs.iou > iou)))
+    on_defects = pairs.where(is_false[pairs.called] & lies_on(pairs, iou))
     found = pair_off(on_defects)
     is_false &= share_in_crowd(called, truth, own_class=False) < 0.5
     is_false[found.called] = False

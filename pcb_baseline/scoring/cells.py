@@ -40,6 +40,8 @@ def table_of_cells(
         numbers = pool.map(lambda place: _as_numbers(cells_at(place), clean), places.scores)
         table = dict(zip(roles, columns, strict=True))
         scores = {header[place]: column for place, column in zip(places.scores, numbers, strict=True)}
+    if "prediction" not in wanted.required:  # a table of boxes
+        return table
     best = _surest_classes(table, scores, wanted) if lists is None else best_of_lists(lists, wanted.classes)
     if best is None:
         raise no_column("prediction", header, wanted)

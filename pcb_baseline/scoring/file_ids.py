@@ -6,7 +6,7 @@ from pcb_boards.paths import folder_words, posix, stem
 from pcb_boards.stems import StemIndex
 
 
-def ids_of_paths(paths: Sequence[str], known: Iterable[tuple[str, str]]) -> list[str]:
+def ids_of_paths(paths: Sequence[str], known: Iterable[tuple[str, str]], what: str = "crop") -> list[str]:
     """Each path's id, given pairs of a path and its id. A path that fits none stays as it is."""
     index, words = StemIndex[tuple[str, str]](), set[str]()
     for written, name in known:
@@ -21,7 +21,8 @@ def ids_of_paths(paths: Sequence[str], known: Iterable[tuple[str, str]]) -> list
         names = {name for end, name in found if f"/{path}".endswith(end)} or {name for _, name in found}
         if len(names) > 1:
             rivals = ", ".join(map(repr, sorted(names)[:3]))
-            raise ValueError(f"{written!r} fits several crops ({rivals}); give its folders too, or each row's crop_id")
+            other_way = "each row's crop_id" if what == "crop" else "its name in our export"
+            raise ValueError(f"{written!r} fits several {what}s ({rivals}); give its folders too, or {other_way}")
         return names.pop() if names else written
 
     return list(map(id_of, paths))

@@ -38,6 +38,7 @@ class Wanted:
     named: dict[str, str] = field(default_factory=dict)  # the user's own names, by role
     unread: tuple[str, ...] = ()  # roles that are of no use this time
     classes: tuple[str, ...] = ()  # that a column may be named after
+    names: dict[str, str] = field(default_factory=lambda: USUAL_NAMES)  # each role's, with spaces between
 
     @property
     def score_pattern(self) -> str | None:
@@ -51,7 +52,7 @@ class Wanted:
             places.setdefault(_plain(name), []).append(place)
         found = {role: places.get(_plain(name), []) for role, name in self.named.items()}
         taken = [place for named in found.values() for place in named]
-        for role, names in USUAL_NAMES.items():
+        for role, names in self.names.items():
             usual = [place for name in names.split() for place in places.get(_plain(name), [])]
             found.setdefault(role, [place for place in usual if place not in taken])
         if "crop_id" in self.required and "crop_id" not in self.named and not found["crop_id"]:
@@ -81,14 +82,14 @@ class Places(NamedTuple):
 def find_columns(header: Sequence[str], wanted: Wanted) -> Places:
     matches = wanted.matches(header)
     for role, option in OPTIONS.items():
-        names = [repr(header[place]) for place in matches[role]]
+        names = [repr(header[place]) for place in matches.get(role, ())]
         if len(names) > 1 and role in (*wanted.required, *wanted.named):
             raise ValueError(f"{' and '.join(names[:5])} could each be the {role} column; choose with {option}")
         may_be_scores = role == "prediction" and (role not in wanted.named or wanted.score_pattern)
         if not names and role in (*wanted.required, *wanted.named) and not may_be_scores:
             raise no_column(role, header, wanted)
     roles = {role: places[0] for role, places in matches.items() if places and role not in wanted.unread}
-    if "prediction" in roles:
+    if "prediction" in roles or "prediction" not in wanted.required:
         return Places({role: place for role, place in roles.items() if role != "answer"}, [])
     groups = [matching(header, wanted.score_pattern)] if wanted.score_pattern else score_groups(header)
     chosen = {name for group in groups for name in group.values()} or set(header)

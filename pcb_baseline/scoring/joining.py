@@ -43,7 +43,8 @@ def joined_table(
         table = with_predicted_classes(table, id_names)
     if "label" in table and (differing := _differing(table["label"], id_names, actual)):
         logger.warning(f"{path}: {differing:,} of its labels are not the dataset's, which are used instead.")
-    return table | {name: Column.of([getattr(row, name) for row in rows]) for name in ("label", "photo", "board")}
+    known = ("label", "photo", "board", *(["shift"] if rows[0].shift else []))
+    return table | {name: Column.of([getattr(row, name) for row in rows]) for name in known}
 
 
 def _with_crop_ids(table: Table, source: Source, rows: list[CropRow]) -> Table:
@@ -101,15 +102,22 @@ def _renames(labels: Column, actual: list[str]) -> bool:
     return len(set(zip(labels.tolist(), actual, strict=True))) == len(labels.values) == len(set(actual))
 
 
-def paired_tables(paths: list[Path], wanted: Wanted, id_names: list[str]) -> list[Table]:
-    """Each file's table. Two are matched by their ids or file names, or row by row if they have none."""
-    tables = []
-    for path in paths:
+def paired_tables(files: Sequence[tuple[Path, Wanted]], id_names: list[str]) -> list[Table]:
+    """Each file's table. Several are matched by their ids or file names, or row by row if they have none."""
+    paths, tables = [path for path, _ in files], []
+    for path, wanted in files:
         with about(path):
             tables.append(read_predictions(path, wanted, id_names))
-    if len(tables) == 1:
-        return tables
-    a, b = tables
+    tables[1:] = [
+        _matched(tables[0], table, (paths[0], path)) for path, table in zip(paths[1:], tables[1:], strict=True)
+    ]
+    roles = ("crop_id", "photo", "board")
+    shared = {role: table[role] for table in reversed(tables) for role in roles if role in table}
+    return [table | shared for table in tables]
+
+
+def _matched(a: Table, b: Table, paths: tuple[Path, Path]) -> Table:
+    """The rows of `b` in the order of `a`."""
     if key := next((key for key in ("crop_id", "id", "file") if _is_key(key, a, b)), None):
         with about(paths[0]):
             refuse_repeats(a, key)
@@ -125,8 +133,7 @@ def paired_tables(paths: list[Path], wanted: Wanted, id_names: list[str]) -> lis
             if role in a and role in b and a[role].tolist() != b[role].tolist():
                 hint = "" if key else "; if their rows are in another order, name the id column with --id-column"
                 raise ValueError(f"they are not about the same crops: their {role}s differ{hint}")
-    shared = {role: table[role] for table in (b, a) for role in ("crop_id", "photo", "board") if role in table}
-    return [a | shared, b | shared]
+    return b
 
 
 def _is_key(role: str, *tables: Table) -> bool:

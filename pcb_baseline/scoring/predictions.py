@@ -27,7 +27,7 @@ def about(*paths: Path) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        cause = str(error).replace("give labels=", "give --labels")
+        cause = str(error).replace("give labels=", "give --labels").replace("give threshold=", "give --threshold")
         raise ValueError(f"{' and '.join(map(str, paths))}: {cause}") from None
 
 
@@ -38,7 +38,7 @@ def read_predictions(path: Path, wanted: Wanted, id_names: Sequence[str]) -> Tab
     if IGNORED_REFERENCE in table["label"].values:
         table = take_rows(table, np.flatnonzero(~table["label"].equals(IGNORED_REFERENCE)))
     if "photo" in table:
-        _refuse_gaps(table, "photo", [""])
+        refuse_gaps(table, "photo", [""])
     elif "file" in table and len(table["file"].values) < len(table["file"]) and "" not in table["file"].values:
         table["photo"] = table["file"]  # several crops of one picture
     if "crop_id" in table:
@@ -52,17 +52,21 @@ def read_rows(path: Path, wanted: Wanted) -> Table:
     """As text."""
     from pcb_baseline.scoring.reading import read_columns  # loads pyarrow
 
-    table = read_columns(path, wanted)
-    is_empty = np.logical_and.reduce([column.equals("") for column in table.values()])
-    is_header = _repeats_header(table, wanted)  # files joined end to end
-    if (is_empty | is_header).any():
-        table = take_rows(table, np.flatnonzero(~(is_empty | is_header)))
+    table = without_blank_rows(read_columns(path, wanted), wanted)
     if not len(table["prediction"]):
         raise ValueError("it has no rows")
     names = {*wanted.classes, *map(canonical_name, table["label"].values if "label" in table else ())}
     if not any(map(_UNNAMED_ID.fullmatch, names)):
         table["prediction"] = table["prediction"].map(lambda text: _UNNAMED_ID.sub(r"\1", text))
     return {role: column for role, column in table.items() if role in wanted.required or column.values != [""]}
+
+
+def without_blank_rows(table: Table, wanted: Wanted) -> Table:
+    """Nor the headers of files that were joined end to end."""
+    if not table:
+        return table
+    is_blank = np.logical_and.reduce([column.equals("") for column in table.values()]) | _repeats_header(table, wanted)
+    return take_rows(table, np.flatnonzero(~is_blank)) if is_blank.any() else table
 
 
 def with_predicted_classes(table: Table, id_names: Sequence[str]) -> Table:
@@ -75,19 +79,19 @@ def in_order_of(table: Table, key: str, ids: Sequence[str], other: str) -> Table
     row_of = dict(zip(table[key].tolist(), range(len(table[key])), strict=True))
     rows = [row_of.pop(name, -1) for name in ids]
     missing = [name for name, row in zip(ids, rows, strict=True) if row < 0]
-    faults = [f"no row for {len(missing):,} of the {len(ids):,} crops of {other} ({_some(missing)})"] if missing else []
-    faults += [f"{len(row_of):,} ids that are not in {other} ({_some(list(row_of))})"] if row_of else []
+    faults = [f"no row for {len(missing):,} of the {len(ids):,} crops of {other} ({some(missing)})"] if missing else []
+    faults += [f"{len(row_of):,} ids that are not in {other} ({some(list(row_of))})"] if row_of else []
     if faults:
         raise ValueError("it has " + ", and ".join(faults))
     return take_rows(table, np.array(rows))
 
 
 def refuse_repeats(table: Table, key: str) -> None:
-    _refuse_gaps(table, key, [""])
+    refuse_gaps(table, key, [""])
     ids = table[key]
     if len(ids.values) < len(ids):
         repeated = [ids.values[code] for code in np.flatnonzero(np.bincount(ids.codes) > 1).tolist()]
-        raise ValueError(f"it has repeated rows for {len(repeated):,} of its crops ({_some(repeated)})")
+        raise ValueError(f"it has repeated rows for {len(repeated):,} of its crops ({some(repeated)})")
 
 
 def as_class(text: str, id_names: Sequence[str]) -> str | int | float:
@@ -103,7 +107,7 @@ def as_class(text: str, id_names: Sequence[str]) -> str | int | float:
 
 def _classes(table: Table, role: str, id_names: Sequence[str]) -> Column:
     texts = table[role].values
-    _refuse_gaps(table, role, [text for text in texts if text.lower() in _NO_VALUE])
+    refuse_gaps(table, role, [text for text in texts if text.lower() in _NO_VALUE])
     for text in texts[:MAX_CLASSES]:
         if is_answer(text):
             raise ValueError(f"the {role} {text[:40]!r} is several values; give one class name or id in each row")
@@ -134,14 +138,14 @@ def _refuse_lookalikes(classes: list[str | int]) -> None:
 
 def _repeats_header(table: Table, wanted: Wanted) -> np.ndarray:
     """Whether each row holds the columns' names again."""
-    repeats = np.ones(len(table["prediction"]), bool)
+    repeats = np.ones(len(next(iter(table.values()))), bool)
     for role, column in sorted(table.items(), key=lambda item: len(item[1].values)):
         if repeats.any():
             repeats &= np.isin(column.codes, wanted.matches(column.values)[role])
     return repeats
 
 
-def _refuse_gaps(table: Table, role: str, blanks: list[str]) -> None:
+def refuse_gaps(table: Table, role: str, blanks: list[str]) -> None:
     rows = np.flatnonzero(sum((table[role].equals(blank) for blank in blanks), 0))
     if len(rows):
         cells = ", ".join(str(column[rows[0]]) for column in table.values() if column[rows[0]] != "")
@@ -152,5 +156,5 @@ def _refuse_gaps(table: Table, role: str, blanks: list[str]) -> None:
         )
 
 
-def _some(names: list[str]) -> str:
+def some(names: Sequence[object]) -> str:
     return ", ".join(map(repr, names[:3])) + (", ..." if len(names) > 3 else "")

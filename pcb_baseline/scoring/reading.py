@@ -1,6 +1,5 @@
 """Columns of text from CSV, TSV, JSON Lines, JSON and Parquet."""
 
-import codecs
 import csv
 import io
 import json
@@ -17,8 +16,8 @@ from pcb_baseline.results.spreadsheets import FORMULA
 from pcb_baseline.results.table import Table
 from pcb_baseline.scoring.cells import table_of_cells
 from pcb_baseline.scoring.headers import Wanted, find_columns, likeness
+from pcb_baseline.scoring.whole_files import read_limited
 
-MAX_FILE_BYTES = 2 << 30
 _HEADER_WITHIN_ROWS = 50
 _HEADER_WITHIN_BYTES = 1 << 18
 _SEPARATORS = ",;\t|"
@@ -29,9 +28,7 @@ _ARROW_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), type(Non
 
 def read_columns(path: Path, wanted: Wanted) -> Table:
     """The wanted columns that the file has, by role. Its content tells the format, whatever its name."""
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise ValueError(f"it is larger than the limit of {MAX_FILE_BYTES >> 30} GiB")
-    data = path.read_bytes().removeprefix(codecs.BOM_UTF8)
+    data = read_limited(path)
     try:
         if data.startswith(b"PAR1"):
             return _read_parquet(data, wanted)

@@ -1,33 +1,28 @@
-"""`score`: AP_c from anyone's table of predictions, checked against a dataset if one is named."""
+"""`score`: AP_c from anyone's predictions, or mAP from anyone's detections; of one run, two or many."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
-from pcb_baseline.results.data_split import describe_data
-from pcb_baseline.results.storing import FORMAT_VERSION
-from pcb_baseline.results.table import Table
-from pcb_baseline.scoring.headers import Wanted
-from pcb_baseline.scoring.joining import joined_table, paired_tables
-from pcb_baseline.scoring.predictions import about
-from pcb_baseline.scoring.scores import summarize_table
-from pcb_precision import canonical_name, compare
+from pcb_baseline.scoring.detection_kinds import detection_kind
+from pcb_baseline.scoring.run_files import open_runs
+from pcb_baseline.tasks.score_crops import score_classifiers
+from pcb_baseline.tasks.score_request import ScoreRequest
+from pcb_boards.records import SourceArguments, SourceOptions
+from pcb_precision import canonical_name
 
 if TYPE_CHECKING:
-    import numpy as np
-
     from pcb_baseline.results.classified import Comparison, Scores
-    from pcb_boards.crop_sets import CropRow
-    from pcb_boards.records import SourceArguments
+    from pcb_baseline.results.detected import DetectorComparison, DetectorScores
+    from pcb_baseline.results.ranked import Ranking
 
 
 def score(
     file: str | Path,
     file_b: str | Path | None = None,
-    *,
+    *more: str | Path,
     source: str | Path | None = None,
     config: str = "paper",
     split: str = "test",
@@ -37,73 +32,64 @@ def score(
     id_column: str | None = None,
     photo_column: str | None = None,
     labels: Sequence[str] | None = None,
+    threshold: float | None = None,
     report: str | Path | None = None,
+    table: str | Path | None = None,
+    figure: str | Path | None = None,
     **source_options: Unpack[SourceArguments],
-) -> Scores | Comparison:
-    """Score a file of predictions, or compare two.
+) -> Scores | Comparison | DetectorScores | DetectorComparison | Ranking:
+    """Score a file of predictions, a `benchmark` folder or detections; compare two; or rank more.
 
-    With `source`, rows are joined to its split on `crop_id`, and the labels are the dataset's. `labels` names the
-    file's class ids, in order. Two files give `difference` (A minus B), its `interval`, and results `a` and `b`.
+    With `source`, they are checked against its split, and the labels are the dataset's. `labels` names the files' class
+    ids, in order. Two runs give `difference` (A minus B), its `interval`, and results `a` and `b`. More give `ranking`.
     """
-    paths = [Path(name).expanduser() for name in (file, file_b) if name is not None]
-    for path in paths:
-        if path.is_dir() or not path.exists():
-            raise ValueError(f"{path} is not a file")
+    runs = open_runs([name for name in (file, file_b, *more) if name is not None], config)
     if source is None and ((config, split, split_seed) != ("paper", "test", 0) or any(source_options.values())):
         raise ValueError("--config, --split, --split-seed and the options for your own boards need --source")
+    _check_outputs(report, table, figure)
+    named = {"label": label_column, "prediction": prediction_column, "crop_id": id_column, "photo": photo_column}
+    columns = {role: name for role, name in named.items() if name}
+    id_names = [canonical_name(name) for name in labels or ()]
+    options = SourceOptions(**source_options)
+    request = ScoreRequest(runs, source, options, config, split, split_seed, columns, id_names, report, table)
+
+    kinds = [None if run.stored else detection_kind(run.path, columns) for run in runs]
+    detector = next((run.given for run, kind in zip(runs, kinds, strict=True) if kind), None)
+    if figure and len(runs) > 1:
+        raise ValueError("--figure draws the confusion matrix of one run; give one file or folder")
+    if detector and source:
+        if None in kinds:
+            other = runs[kinds.index(None)].given
+            raise ValueError(f"{detector} holds detections and {other} does not; score the two kinds apart")
+        if figure:
+            raise ValueError("--figure draws a classifier's confusion matrix; for detections, use --report")
+        from pcb_baseline.tasks.score_boxes import score_detectors
+
+        return score_detectors(request, list(filter(None, kinds)), threshold)
+    try:
+        if threshold is not None:
+            raise ValueError("--threshold is for detections, and these are a classifier's predictions")
+        return score_classifiers(request, figure)
+    except (ValueError, IsADirectoryError):
+        if detector:  # a classifier's table may have boxes too, so it was given its chance
+            kind = "is not a file or a benchmark's folder" if detector.is_dir() else "seems to hold detections"
+            raise ValueError(f"{detector} {kind}; to score detections, name their dataset with --source") from None
+        raise
+
+
+def _check_outputs(report: str | Path | None, table: str | Path | None, figure: str | Path | None) -> None:
+    paths = [Path(path).expanduser().resolve() for path in (report, table, figure) if path]
+    if len(set(paths)) < len(paths):
+        raise ValueError("--report, --table and --figure each need a file of their own")
     if report:
         from pcb_baseline.report import check_report
 
         check_report(report)
-    named = {"label": label_column, "prediction": prediction_column, "crop_id": id_column, "photo": photo_column}
-    id_names = [canonical_name(name) for name in labels or ()]
-    wanted = Wanted(
-        required=("prediction", "crop_id" if source else "label"),
-        named={role: name for role, name in named.items() if name},
-        unread=() if report else ("confidence",),
-        classes=tuple(id_names),
-    )
+    if table:
+        from pcb_baseline.results.ranking_tables import check_table
 
-    if source:
-        from pcb_boards.crop_sets import split_rows
-        from pcb_boards.records import SourceOptions
-        from pcb_boards.sources import open_source
+        check_table(table)
+    if figure:
+        from pcb_baseline.report.confusion_figure import check_figure
 
-        opened = open_source(source, SourceOptions(**source_options))
-        rows = split_rows(opened, config, split, split_seed)
-        classes, data = list(opened.classes), describe_data(opened, config, split, split_seed, rows)
-        wanted = replace(wanted, classes=wanted.classes or opened.classes)
-        tables = [joined_table(path, wanted, opened, rows, data, id_names) for path in paths]
-    else:
-        rows, classes, data = [], list(filter(None, id_names)), None
-        tables = paired_tables(paths, wanted, id_names)
-
-    each = []
-    for path, table in zip(paths, tables, strict=True):
-        with about(path):
-            each.append(summarize_table(table, classes or None, data))
-        each[-1]["file"] = path.name
-    results = _comparison(tables, each, classes) if file_b else each[0]
-    if report:
-        _write_report(report, results, tables, rows)
-    return results
-
-
-def _comparison(tables: list[Table], each: list[Scores], classes: list[str]) -> Comparison:
-    a, b = tables
-    photos = a["photo"].codes if "photo" in a else None
-    paired = compare(
-        a["prediction"].tolist(), b["prediction"].tolist(), a["label"].tolist(), labels=classes or None, photos=photos
-    )
-    return {**paired, "a": each[0], "b": each[1], "data": each[0]["data"], "format_version": FORMAT_VERSION}
-
-
-def _write_report(path: str | Path, results: Scores | Comparison, tables: list[Table], rows: list[CropRow]) -> None:
-    from pcb_baseline.report.scores_page import write_tables_report
-
-    def cut(places: list[int]) -> np.ndarray:
-        from pcb_boards.crop_sets import cut_crops
-
-        return cut_crops([rows[place] for place in places])
-
-    write_tables_report(path, results, tables, cut if rows else None)
+        check_figure(figure)

@@ -7,6 +7,7 @@ import shutil
 import numpy as np
 import pytest
 from PIL import Image
+from support.detectors import detect, write_coco
 
 from pcb_baseline import score
 from pcb_baseline.report import check_report, write_counts_report, write_inspection_report, write_scores_report
@@ -212,3 +213,26 @@ def test_a_report_replaces_only_a_report(path):
         check_report(path)
     with pytest.raises(ValueError, match="did not write"):
         write_counts_report(path, counted())
+
+
+@pytest.mark.parametrize("runs", [1, 2])
+def test_detections_show_curves_and_the_worst_errors(runs, tmp_path, path, visit):
+    source = open_source("synthetic")
+    names = ["<marquee>a.json", "b.json"][:runs]
+    files = [write_coco(tmp_path / name, detect(source, len(name)), source.classes) for name in names]
+    results = score(*files, source=source, report=path)
+    first, page = results.get("a", results), visit()
+    assert page.locator("#curves polyline").count() == runs * len(CLASSES)
+    misses, false_calls = (page.locator(".errors").nth(place) for place in (0, 1))
+    assert misses.locator("img").count() == min(first["regions"]["fn"], 18) > 0
+    confidences = list(map(float, false_calls.locator("em").all_inner_texts()))
+    assert confidences and confidences == sorted(confidences, reverse=True)
+    assert page.evaluate("[...document.images].every(picture => picture.naturalWidth)")
+
+
+def test_many_runs_show_their_ranking(tmp_path, path, visit):
+    names = ["<marquee>", "b", "c"]
+    for errors, name in enumerate(names):
+        (tmp_path / name).write_text("label,prediction\n" + "spur,short\n" * errors + "spur,spur\n" * (9 - errors))
+    score(*(tmp_path / name for name in reversed(names)), report=path)
+    assert visit().locator("#ranking tbody th").all_inner_texts() == names

@@ -1,5 +1,6 @@
 """Boxes as people and libraries give them, one entry a photo, brought to flat arrays."""
 
+import io
 import re
 from collections.abc import Mapping, Sequence
 from itertools import chain
@@ -78,7 +79,9 @@ class BoxCollector:
         """The called boxes, the truth, and whether the called classes were ids."""
         sides = [photo.called for photo in self._photos], [photo.drawn for photo in self._photos]
         said, actual = ({label for boxes in side for label in boxes[1]} for side in sides)
-        classes, places, by_id = _read_classes(said, actual, self._class_names if labels is None else labels)
+        classes, places, by_id = _read_classes(
+            said, actual, self._class_names if labels is None else labels, self._ranked
+        )
         called, drawn = (_flat(side, places) for side in sides)
         check_numbers(drawn, CORNERS, "the references' boxes")
         truth = Truth(
@@ -154,19 +157,27 @@ def _plain(xywh: np.ndarray, labels: Any, scores: Any) -> list[Any]:
 def _size(row: Mapping[str, Any]) -> Sequence[float] | None:
     if "orig_size" in row:
         return as_array(row["orig_size"])[::-1].tolist()
-    size = getattr(row.get("image"), "size", None)
+    size = row.get("photo_size") or getattr(row.get("image"), "size", None)
     return size if isinstance(size, tuple) else None
 
 
 def _rows(references: Any) -> Any:
-    """A Dataset without its pictures, which need no decoding; or a slice of one, which is a dict of columns."""
-    if "objects" in getattr(references, "column_names", ()):
-        return references.select_columns(
-            [name for name in ("objects", "photo", "board") if name in references.features]
-        )
+    """Of a Dataset, without decoding its pictures; or of a slice of one, which is a dict of columns."""
+    if "objects" in (getattr(references, "column_names", None) or ()):
+        stored = (table.to_pylist()[0] for table in references.with_format("arrow").iter(1))
+        return [row | {"photo_size": _stored_size(row.get("image")), "image": None} for row in stored]
     if isinstance(references, Mapping) and isinstance(references.get("objects"), list):
         return [dict(zip(references, row, strict=True)) for row in zip(*references.values(), strict=True)]
     return references
+
+
+def _stored_size(image: Any) -> tuple[int, int] | None:
+    if not isinstance(image, Mapping) or not image.get("bytes"):
+        return None
+    from PIL import Image
+
+    with Image.open(io.BytesIO(image["bytes"])) as picture:
+        return picture.size
 
 
 def _class_names(references: Any) -> list[str] | None:
@@ -185,8 +196,13 @@ def _flat(side: list[list[Any]], places: dict[Label, int]) -> BoxSet:
     )
 
 
-def _read_classes(said: set[Label], actual: set[Label], labels: Any) -> tuple[list[Label], dict[Label, int], bool]:
-    """The classes, the place of each label among them, and whether any called label is an id."""
+def _read_classes(
+    said: set[Label], actual: set[Label], labels: Any, strict: bool
+) -> tuple[list[Label], dict[Label, int], bool]:
+    """The classes, the place of each label among them, and whether any called label is an id.
+
+    Without `labels`, a name that no reference has is refused: if `strict`, or if all the called names are such.
+    """
     by_id = read_labels(labels)
     listed = list(by_id.values())
 
@@ -205,9 +221,10 @@ def _read_classes(said: set[Label], actual: set[Label], labels: Any) -> tuple[li
         is_mixed = bool(ids) and (called <= ids) != (drawn <= ids)
         if is_mixed:
             raise ValueError(f"class ids and names are mixed ({sides}); give labels= with the class names in id order")
-        if not ids and called.isdisjoint(drawn.union(CLASSES)):
+        unknown = set() if ids else called - drawn.union(CLASSES)
+        if unknown == called or (unknown and strict):
             raise ValueError(
-                f"the boxes have no class in common ({sides}); "
+                f"no reference has the classes {_some(unknown)} (they have {_some(drawn)}); "
                 "give both the same names, or give labels= with all the dataset's classes"
             )
     classes = listed or [*sorted(ids), *order_classes(map(str, (called | drawn) - ids))]

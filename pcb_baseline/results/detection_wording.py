@@ -66,7 +66,7 @@ def caveats(results: DetectorScores) -> list[str]:
     """What a reader must know before quoting the score."""
     found = [f"Photos with no detections: {results['photos_without_detections']:,} of {results['photos']:,}."]
     if results["not_inspected"]:
-        found.append(f"Photos that were not inspected, and count as such: {results['not_inspected']:,}.")
+        found.append(f"Of these, photos that could not be inspected: {results['not_inspected']:,}.")
     if nameless := results["detections_without_class"]:
         found.append(f"Boxes that name no class, which count at the threshold and in no AP: {nameless:,}.")
     if ENTRIES[results["data"]["kind"]].generated:

@@ -1,12 +1,13 @@
 import contextlib
 import io
+import json
 
 import numpy as np
 import pytest
 
 import pcb_precision
 from pcb_precision import CLASSES, mean_average_precision
-from pcb_precision.average_precision import _curve, compare_scored, score_boxes
+from pcb_precision.average_precision import _curve, compare_scored, score_boxes, score_collected
 from pcb_precision.box_inputs import BoxCollector
 
 
@@ -180,7 +181,7 @@ WRONG = {
     "missing": {"box": lambda b: [np.nan, *b[1:]]},
     "four numbers": {"box": lambda b: b[:3]},
     "ids and names are mixed": {"label": CLASSES.index},
-    "no class in common": {"label": lambda name: name[:3]},
+    "no reference has the classes": {"label": lambda name: name[:3]},
 }
 
 
@@ -196,6 +197,19 @@ def test_evident_mistakes_are_refused(function, message):
 def test_one_box_with_width_and_height_is_refused(function):
     with pytest.raises(ValueError, match="seem to be x, y, width, height"):
         function([[{"box": [20, 20, 30, 30], "label": "short", "score": 1}]], [[box(20, 20, 30, 30)]])
+
+
+def test_one_misspelt_class_is_refused():
+    predictions, references = detector(np.random.default_rng(0), 10)
+    with pytest.raises(ValueError, match="mouse_byte"):
+        mean_average_precision(changed(predictions, label=lambda name: name.replace("bite", "byte")), references)
+
+
+def test_the_boxes_of_several_processes_join():
+    predictions, references = detector(np.random.default_rng(0), 10)
+    first, second = (BoxCollector().add_batch(predictions[part], references[part]) for part in (slice(4), slice(4, 10)))
+    first.merge(json.loads(json.dumps(second.state())))
+    assert score_collected(first) == mean_average_precision(predictions, references)
 
 
 def test_class_ids():
@@ -248,6 +262,12 @@ def test_evaluate_takes_rows_and_tensors_as_they_are(boards):
     for prediction, row in list(zip(found, boards, strict=True))[3:]:
         metric.add(prediction=prediction, reference=row)
     assert metric.compute() == expected
+    resized = [
+        each | {"boxes": each["boxes"] * 224 / torch.tensor(row["image"].size * 2)}
+        for each, row in zip(found, boards, strict=True)
+    ]
+    with pytest.raises(ValueError, match="resized to 224 x 224"):
+        metric.compute(predictions=resized, references=boards)
     assert metric.compute(predictions=found, references=boards["objects"])["map50_95"] == expected["map50_95"]
 
 

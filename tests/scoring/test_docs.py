@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from pcb_baseline.scoring.detection_kinds import BOX_NAMES
 from pcb_baseline.scoring.headers import USUAL_NAMES
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -18,3 +19,5 @@ def test_the_example_runs(page, written, tmp_path, monkeypatch):
 def test_every_column_name_is_documented():
     page = (DOCS / "scoring.md").read_text()
     assert [name for name in " ".join(USUAL_NAMES.values()).split() if f"`{name}`" not in page] == []
+    page += (DOCS / "detection.md").read_text()
+    assert [name for name in " ".join(BOX_NAMES.values()).split() if f"`{name}`" not in page] == []

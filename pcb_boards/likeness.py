@@ -1,6 +1,8 @@
 """What a photo's copies share, however they were saved, resized, mirrored, turned by quarters or recoloured."""
 
+import math
 from collections.abc import Sequence
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -10,6 +12,7 @@ from pcb_boards.records import Box
 
 TURNS = tuple(Turn(*flags) for flags in product((False, True), repeat=3))  # the first changes nothing
 _EDGE_PIXELS = 1.5  # rounding, and tools that count from 1, move a box's edge this far
+_CHANNELS = np.ones(3, np.float32)
 
 
 def places_of(boxes: Sequence[Box] | np.ndarray, size: Sequence[int] | np.ndarray) -> np.ndarray:
@@ -23,10 +26,16 @@ def tolerance_of(size: Sequence[int] | np.ndarray) -> np.ndarray:
 
 
 def turned_places(places: np.ndarray, turn: Turn) -> np.ndarray:
-    x0, y0, x1, y1 = np.moveaxis(places, -1, 0)
-    x0, x1 = (1 - x1, 1 - x0) if turn.mirror_x else (x0, x1)
-    y0, y1 = (1 - y1, 1 - y0) if turn.mirror_y else (y0, y1)
-    return np.stack((y0, x0, y1, x1) if turn.swap else (x0, y0, x1, y1), axis=-1)
+    edges, mirrored = _edges_after(turn)
+    return np.where(mirrored, 1 - places[..., edges], places[..., edges])
+
+
+@cache
+def _edges_after(turn: Turn) -> tuple[np.ndarray, np.ndarray]:
+    """Which of x0, y0, x1, y1 each edge comes from, and whether it is mirrored."""
+    mirrored = np.array([turn.mirror_x, turn.mirror_y] * 2)
+    order = [1, 0, 3, 2] if turn.swap else [0, 1, 2, 3]
+    return ((np.arange(4) + 2 * mirrored) % 4)[order], mirrored[order]
 
 
 def turned_pictures(pictures: np.ndarray, turn: Turn) -> np.ndarray:
@@ -39,6 +48,6 @@ def thumbnail(pixels: np.ndarray, side: int) -> np.ndarray:
     """Grey, with mean 0 and length 1, so that the product of two is their correlation. A flat picture gives zeros."""
     import cv2
 
-    grey = cv2.resize(pixels.astype(np.float32), (side, side), interpolation=cv2.INTER_AREA) @ np.ones(3, np.float32)
-    grey -= grey.mean()
-    return grey / length if (length := np.linalg.norm(grey)) > side else grey * 0
+    grey = cv2.resize(pixels.astype(np.float32), (side, side), interpolation=cv2.INTER_AREA) @ _CHANNELS
+    grey -= grey.sum() / grey.size
+    return grey / length if (length := math.sqrt(np.vdot(grey, grey))) > side else grey * 0

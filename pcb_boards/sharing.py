@@ -1,6 +1,5 @@
 """A photo as it goes into a built dataset or an export: shown alike by every reader, and telling only its pixels."""
 
-import re
 from typing import NamedTuple
 
 import cv2
@@ -14,7 +13,8 @@ from pcb_boards.records import ImageFile
 _PNG_BIT_DEPTH_AT, _PNG_CHUNKS_AT = 24, 8
 _PNG_PICTURE_CHUNKS = {b"IHDR", b"PLTE", b"IDAT", b"IEND", b"tRNS", b"gAMA", b"cHRM", b"sRGB", b"iCCP", b"sBIT"}
 
-_JPEG_MARKER = re.compile(rb"\xff[\xc0-\xcf\xd9-\xfe]")  # all but the restart markers, which lie within a scan
+# After 0xFF, these bytes begin a segment or end the picture. The restart markers between them lie within a scan.
+_IS_MARKER = np.isin(np.arange(256), [*range(0xC0, 0xD0), *range(0xD9, 0xFF)])
 _END, _SCAN, _JFIF = 0xD9, 0xDA, 0xE0  # metadata is in the segments from JFIF on
 _JFIF_FIELDS = slice(4, 16)  # a thumbnail follows
 _COLOUR_SEGMENTS = {0xE2: b"ICC_PROFILE\0", 0xEE: b"Adobe"}
@@ -51,13 +51,17 @@ def _portable_format(data: bytes) -> str | None:
 
 def _bare_jpeg(data: bytes) -> bytes:
     """Without EXIF, XMP, IPTC, comments, thumbnails, or the further pictures and films that phones append."""
-    parts, at, in_scan = [data[:2]], 2, False
-    while marker := _JPEG_MARKER.search(data, at):
-        start, kind = marker.start(), marker[0][1]
+    values, view = np.frombuffer(data, np.uint8), memoryview(data)  # a regular expression takes ten times as long
+    escapes = np.flatnonzero(values[:-1] == 0xFF)
+    parts: list[bytes | memoryview] = [data[:2]]
+    at, in_scan = 2, False
+    for start in escapes[_IS_MARKER[values[escapes + 1]]].tolist():
+        if start < at:
+            continue
         if in_scan:
-            parts.append(data[at:start])
-        if kind == _END:
-            return b"".join([*parts, marker[0]])
+            parts.append(view[at:start])
+        if (kind := data[start + 1]) == _END:
+            return b"".join([*parts, view[start : start + 2]])
         at, in_scan = start + 2 + int.from_bytes(data[start + 2 : start + 4]), kind == _SCAN
         segment = data[start:at]
         if kind == _JFIF and segment.startswith(b"JFIF\0", 4):

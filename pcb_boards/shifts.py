@@ -54,7 +54,9 @@ def _noise(cut: Cut) -> np.ndarray:
 def _blur(cut: Cut) -> np.ndarray:
     import cv2
 
-    return cv2.GaussianBlur(cut.pixels, (0, 0), _BLUR * len(cut.pixels))
+    sigma = _BLUR * len(cut.pixels)
+    kernel = cv2.getGaussianKernel(2 * math.ceil(3 * sigma) + 1, sigma, cv2.CV_32F)
+    return cv2.sepFilter2D(cut.pixels, -1, kernel, kernel)  # GaussianBlur is several times slower on small pictures
 
 
 def _jpeg(cut: Cut) -> np.ndarray:

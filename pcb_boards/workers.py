@@ -1,9 +1,11 @@
 """One job a photo, on all cores."""
 
+import math
 import os
+import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from typing import TypeVar
 
@@ -16,6 +18,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _MOST_THREADS = 8  # each holds a decoded photo, and Python's share of the work keeps more from helping
+# Handing a job to a thread costs as much as reading a small crop, so quick jobs go in batches of about this long.
+_BATCH_SECONDS, _LARGEST_BATCH = 0.004, 32
 
 
 def map_photos(job: Callable[[Item], Result], items: Sequence[Item], title: str | None = None) -> Iterator[Result]:
@@ -26,16 +30,30 @@ def map_photos(job: Callable[[Item], Result], items: Sequence[Item], title: str 
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     threads = min(cores, _MOST_THREADS)
     bad = []
-    with ThreadPoolExecutor(threads) as pool:
-        started = (pool.submit(job, item) for item in items)
-        ahead: deque[Future[Result]] = deque(islice(started, 4 * threads))
-        for _ in tqdm(items, desc=title, unit=" photos", leave=False, delay=1, disable=None if title else True):
-            ahead.extend(islice(started, 1))
+
+    def run(batch: list[Item]) -> tuple[list[Result | BadImage], float]:
+        start, outcomes = time.perf_counter(), list[Result | BadImage]()
+        for item in batch:
             try:
-                result = ahead.popleft().result()
+                outcomes.append(job(item))
             except BadImage as error:
-                bad.append(error.left_out)
-            if not bad:
-                yield result
+                outcomes.append(error)
+        return outcomes, (time.perf_counter() - start) / len(batch)
+
+    waiting = iter(items)
+    progress = tqdm(desc=title, total=len(items), unit=" photos", leave=False, delay=1, disable=None if title else True)
+    with progress, ThreadPoolExecutor(threads) as pool:
+        ahead = deque(pool.submit(run, [item]) for item in islice(waiting, 4 * threads))
+        while ahead:
+            outcomes, seconds = ahead.popleft().result()
+            size = math.ceil(_BATCH_SECONDS / max(seconds, _BATCH_SECONDS / _LARGEST_BATCH))
+            if batch := list(islice(waiting, size)):
+                ahead.append(pool.submit(run, batch))
+            progress.update(len(outcomes))
+            for outcome in outcomes:
+                if isinstance(outcome, BadImage):
+                    bad.append(outcome.left_out)
+                elif not bad:
+                    yield outcome
     if bad:
         raise BadFiles(bad)

@@ -1,6 +1,7 @@
 """How alike two photos are at their defects."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from PIL import Image
@@ -8,23 +9,37 @@ from PIL import Image
 from pcb_boards.images import BadImage, read_image
 from pcb_boards.likeness import TURNS, places_of, thumbnail, tolerance_of, turned_pictures, turned_places
 from pcb_boards.pixels import Turn
-from pcb_boards.records import Sample
+from pcb_boards.records import Box, Sample
 
 _PATCH = 32  # pixels a side, at most, that are kept of a defect
 _RIM, _LEAST_RIM = 1 / 6, 2  # of surroundings, in boxes and in pixels: a box may be of one colour
 _LEAST_PIXELS = 16  # that two patches must share to be compared
 _MOST_PATCHES = 8  # of a photo: its largest defects
+_CLOSE_AGREEMENT = 0.02  # of thumbnails: turns this near to the best are tried too
 THUMBNAIL = 8
 
 
-class Look(NamedTuple):
-    """A photo's largest defects."""
+@dataclass(frozen=True)
+class Look:
+    """A photo's largest defects. Most looks are never compared, so the places are worked out when they are needed."""
 
-    places: np.ndarray  # N x 4
-    windows: np.ndarray  # N x 4: the places that the patches show
+    size: tuple[int, int]
+    boxes: list[Box]
+    shown: list[Box]  # by the patches
     patches: list[np.ndarray]
-    tolerance: float
     thumbnail: np.ndarray  # the mean of the defects', which does not depend on their order
+
+    @cached_property
+    def places(self) -> np.ndarray:
+        return places_of(self.boxes, self.size)
+
+    @cached_property
+    def windows(self) -> np.ndarray:
+        return places_of(self.shown, self.size)
+
+    @cached_property
+    def tolerance(self) -> float:
+        return float(tolerance_of(self.size))
 
 
 def look_at(sample: Sample) -> Look | None:
@@ -44,33 +59,30 @@ def look_at(sample: Sample) -> Look | None:
         height, width = patch.shape[:2]
         windows.append((x0, y0, x0 + width, y0 + height))
         patches.append(cv2.resize(patch, (min(width, _PATCH), min(height, _PATCH)), interpolation=cv2.INTER_AREA))
-    mean = np.sum([thumbnail(patch, THUMBNAIL) for patch in patches], axis=0)
-    places = places_of(boxes[:_MOST_PATCHES], sample.size)
-    return Look(
-        places,
-        places_of(windows, sample.size),
-        patches,
-        float(tolerance_of(sample.size)),
-        mean / (np.linalg.norm(mean) or 1),
-    )
+    mean, *others = (thumbnail(patch, THUMBNAIL) for patch in patches)
+    if others:
+        mean = sum(others, mean)
+        mean /= np.linalg.norm(mean) or 1
+    return Look(sample.size, boxes[:_MOST_PATCHES], windows, patches, mean)
 
 
 def compare(first: Look, second: Look, blur: float) -> tuple[float, Turn]:
     """The least correlation of any defect, under the turn that fits best. Each gets `blur` over its pixels added."""
-    fitting = []
-    for turn in TURNS:
+    best, most_agreement = (0.0, TURNS[0]), None
+    agreements = {turn: abs(np.vdot(first.thumbnail, turned_pictures(second.thumbnail[None], turn))) for turn in TURNS}
+    for turn in sorted(TURNS, key=lambda turn: -agreements[turn]):
+        if most_agreement is not None and agreements[turn] < most_agreement - _CLOSE_AGREEMENT:
+            break
         distances = abs(first.places[:, None] - turned_places(second.places, turn)).max(axis=2)
         pairs = np.argwhere(distances <= max(first.tolerance, second.tolerance))
         # Defects of nearly equal size may be just inside one photo's largest and just outside the other's.
-        if len(set(pairs[:, 0])) >= (len(distances) if len(distances) < _MOST_PATCHES else 1):
-            agreement = abs(np.vdot(first.thumbnail, turned_pictures(second.thumbnail[None], turn)))
-            fitting.append((agreement, turn, pairs))
-    best = 0.0, TURNS[0]
-    for _, turn, pairs in (each for each in fitting if each[0] >= max(agreement for agreement, *_ in fitting) - 0.02):
+        if len(set(pairs[:, 0])) < (len(distances) if len(distances) < _MOST_PATCHES else 1):
+            continue
+        most_agreement = most_agreement or agreements[turn]
         windows = turned_places(second.windows, turn)
         patches = [turned_pictures(patch[None], turn)[0] for patch in second.patches]
         parts = [_shared(first.patches[a], first.windows[a], patches[b], windows[b]) for a, b in pairs]
-        correlations = [max(_explained(a, b), _explained(b, a)) + blur / len(a) for a, b in parts if len(a)]
+        correlations = [_correlation(a, b) + blur / len(a) for a, b in parts if len(a)]
         if (least := min(correlations, default=0)) > best[0]:
             best = least, turn
     return best
@@ -93,13 +105,14 @@ def _shared(one: np.ndarray, one_window: np.ndarray, other: np.ndarray, other_wi
     return [np.asarray(picture).reshape(-1, 3) for picture in resized]
 
 
-def _explained(given: np.ndarray, wanted: np.ndarray) -> float:
-    """The correlation of one picture's grey with the best quadratic function of the other's colours."""
-    colours, grey = given / 255, wanted.mean(axis=1)
-    terms = np.hstack([colours, colours**2])
-    terms, grey = terms - terms.mean(axis=0), grey - grey.mean()
-    if grey.std() < 1:  # two flat pictures prove nothing
-        return 0
-    weights = np.linalg.solve(terms.T @ terms + 1e-6 * len(grey) * np.eye(terms.shape[1]), terms.T @ grey)
-    unexplained = ((grey - terms @ weights) ** 2).sum() / (len(grey) - terms.shape[1]) / grey.var()
-    return float(np.sqrt(max(1 - unexplained, 0)))
+def _correlation(one: np.ndarray, other: np.ndarray) -> float:
+    """Of either picture's grey with the best quadratic function of the other's colours."""
+    colours = np.stack([one.T, other.T]) / 255
+    terms = np.concatenate([colours, colours**2], axis=1)  # 2 pictures x 6 terms x N
+    terms -= terms.mean(axis=2, keepdims=True)
+    count = terms.shape[2]
+    greys = terms[::-1, :3].sum(axis=1)[..., None] / 3
+    weights = np.linalg.solve(terms @ terms.mT + 1e-6 * count * np.eye(6), terms @ greys)
+    variances, residues = (greys**2).sum(axis=(1, 2)) / count, ((greys - terms.mT @ weights) ** 2).sum(axis=(1, 2))
+    varied = variances >= 255**-2  # two flat pictures prove nothing
+    return float(np.sqrt(np.max(1 - residues[varied] / (count - 6) / variances[varied], initial=0)))

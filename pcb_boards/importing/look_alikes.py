@@ -53,7 +53,7 @@ def _copies_among(looks: dict[int, Look], *, are_crops: bool) -> Iterator[Copy]:
     members, compared = list(looks), set()
     while len(members) > 1:
         is_rare = len(members) <= _MOST_OF_RARE_LAYOUT and not are_crops
-        if_rare = _ALIKE_IF_RARE if len(looks[members[0]].places) > 1 else _ALIKE_IF_RARE_AND_SINGLE
+        if_rare = _ALIKE_IF_RARE if len(looks[members[0]].boxes) > 1 else _ALIKE_IF_RARE_AND_SINGLE
         least, blur = (if_rare, _BLUR) if is_rare else (_ALIKE_IF_COMMON, 0)
         ties = [[at] for at in members]
         for one, other in (

@@ -92,7 +92,19 @@ def _read_all(
         found |= read(unsure, holds_ids=True)
     elif not any(patches.ids for patches in found.values()):
         found |= read([annotation for annotation, patches in found.items() if patches.void], with_map=False)
+    else:
+        for annotation in [annotation for annotation, patches in found.items() if patches.void]:
+            mask, label_map = annotation.mask, found[annotation].label_map
+            if mask and label_map and _is_unnamed_white(mask, label_map):
+                del found[annotation]
+                cause = f"it is black and white, other masks have classes, and {label_map.file} does not name 255"
+                summary.refuse(mask.name, "the mask cannot be read", f"{cause}; give 255 a class there, or void")
     return found
+
+
+def _is_unnamed_white(mask: StoredFile, label_map: LabelMap) -> bool:
+    is_named = WHITE in label_map.by_value or (WHITE,) * 3 in label_map.by_colour
+    return not is_named and read_image(mask).max() == WHITE
 
 
 def _patches(file: StoredFile, label_map: LabelMap | None, holds_ids: bool, instances: list[StoredFile]) -> _Patches:

@@ -44,8 +44,7 @@ def test_evaluate_and_score_give_the_same(run, boards, tmp_path):
     assert files["predictions"].read_bytes() == (out / "predictions-shifted.csv").read_bytes()
     assert "half_resolution" in files["report"].read_text()
     scored = pcb_baseline.score(files["predictions"], source=boards, config="shifted")
-    assert evaluated["shifts"] == shifted["shifts"]
-    for key in ("data", "interval"):
+    for key in ("shifts", "data", "interval"):
         assert evaluated[key] == scored[key] == shifted[key]
 
 

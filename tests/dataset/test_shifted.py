@@ -74,7 +74,7 @@ def test_the_shifts_are_frozen():
             "grey": 48.74,
             "dim": 78.16,
             "glare": 26.18,
-            "blur": 17.06,
+            "blur": 17.17,
             "noise": 9.22,
             "jpeg": 16.95,
             "half_resolution": 13.67,

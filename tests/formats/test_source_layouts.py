@@ -96,6 +96,15 @@ def test_masks(tmp_path, files, expected):
     assert list(boxes(opened(tmp_path, photos("lot1/a.jpg", "lot2/b.jpg") | files)).values()) == [expected]
 
 
+def test_a_black_and_white_mask_among_masks_of_named_classes_is_no_good_board(tmp_path):
+    files = LOTS | {"masks/a.png": mask((2, BOX)), "masks/b.png": mask((255, OTHER))}
+    with pytest.raises(ValueError, match=r"masks/b\.png.*classes\.txt does not name 255"):
+        opened(tmp_path / "unnamed", files | {"classes.txt": "short\nspur"})
+    for name, expected in (("short", [("short", OTHER)]), ("void", [])):
+        source = opened(tmp_path / name, files | {"classes.txt": f"1 open\n2 spur\n255 {name}"})
+        assert list(boxes(source).values()) == [[("spur", BOX)], expected]
+
+
 def test_void_is_neither_defect_nor_background(tmp_path):
     files = {"masks/a.png": mask((1, BOX), (255, OTHER)), "masks/b.png": mask((255, OTHER))}
     source = opened(tmp_path, LOTS | files)

@@ -34,8 +34,9 @@ def read_box_table(path: Path, named: dict[str, str]) -> Detections:
     failed = table["status"].equals("error") if "status" in table else np.zeros(len(photos), bool)
     # A photo with no detections may have a row with nothing but its name.
     rows = np.flatnonzero(~np.logical_and.reduce([table[role].equals("") for role in (*layout, "confidence")]))
-    table = take_rows({role: table[role] for role in (photo_role, class_role, "confidence", *layout)}, rows)
-    refuse_gaps(table, class_role, [""])
+    needed = {role: table[role] for role in (photo_role, "confidence", *layout)} | {"class": table[class_role]}
+    table = take_rows(needed, rows)
+    refuse_gaps(table, "class", [""])
     if len(layout) == 1:
         cells = table[layout[0]]
         form = CORNERS if any(map(_NAMED_NUMBER.search, cells.values[:1])) else form
@@ -45,7 +46,7 @@ def read_box_table(path: Path, named: dict[str, str]) -> Detections:
     return Detections(
         photos.values,
         photos.codes[rows],
-        table[class_role],
+        table["class"],
         boxes,
         _numbers(table["confidence"], "confidence"),
         form,

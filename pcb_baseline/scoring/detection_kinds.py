@@ -1,11 +1,14 @@
 """Whether a file holds detections, and in which form, from the names near its start."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
 from typing import Literal
 
-from pcb_baseline.scoring.headers import USUAL_NAMES, Wanted
+from pcb_baseline.scoring.headers import HEADER_WITHIN_ROWS, SEPARATORS, USUAL_NAMES, Wanted, likeness
+from pcb_baseline.scoring.predictions import about
+from pcb_baseline.scoring.whole_files import read_limited
 from pcb_precision.box_checks import CENTRES, COCO, CORNERS
 
 Kind = Literal["coco", "yolo", "inspection", "table"]
@@ -40,8 +43,11 @@ _LAYOUTS: dict[tuple[str, ...], str] = {
     **{(f"x{end}", f"y{end}", "w", "h"): COCO for end in ("min", "", "0", "1")},
 }
 _NAMES_WITHIN = 1 << 14  # bytes
-_BETWEEN_NAMES = re.compile(r"[,;\t|\r\n:{}\[\]]")
-_JSON_KEY = re.compile(r'"(\w+)"\s*:')
+_MOST_COLUMNS = 200
+_SEPARATOR = re.compile(f"[{SEPARATORS}]")
+_JSON_KEY = re.compile(r'"([\w -]+)"\s*:')
+_JSON_COLUMN_KEY = re.compile(rb'"([A-Za-z][\w -]{0,40})"\s*:\s*[\[{]')
+_JSON_COLUMNS = re.compile(r'"columns"\s*:\s*\[([^]]*)')
 _JSON_LINES = re.compile(r"\}\s*\n\s*\{")
 
 
@@ -60,16 +66,22 @@ def detection_kind(path: Path, named: dict[str, str]) -> Kind | None:
     with path.open("rb") as file:
         start = file.read(_NAMES_WITHIN)
     text = start.decode("utf-8-sig", "replace").strip()
-    names = _parquet_names(path) if start.startswith(b"PAR1") else list(set(_BETWEEN_NAMES.split(text)))
-    of_crops, of_boxes = (_roles(wanted.matches, names) for wanted in (Wanted((), named), box_columns(named)))
+    is_json, wanted = text.startswith(("[", "{")), (Wanted((), named), box_columns(named))
+    if start.startswith(b"PAR1"):
+        names = _parquet_names(path)
+    elif is_json:
+        names = _json_names(path, text)
+    else:
+        lines = [_SEPARATOR.split(line) for line in text.splitlines()[:HEADER_WITHIN_ROWS]]
+        names = max(lines, key=lambda cells: likeness(cells, wanted[1]), default=[])
+    of_crops, of_boxes = ({role for role, places in each.matches(names).items() if places} for each in wanted)
     if "crop_id" in of_crops or {"label", "prediction"} <= of_crops:
         return None
-    if text.startswith(("[", "{")) and not _JSON_LINES.search(text):
-        keys = set(_JSON_KEY.findall(text))
-        if "defects" in keys:
+    if is_json and "prediction" not in of_crops and not _JSON_LINES.search(text):
+        if "defects" in names:
             return "inspection"
-        is_set = keys & {"annotations", "categories"} or {"images", "file_name"} <= keys
-        if is_set or (text[0] == "[" and keys >= {"image_id", "category_id", "bbox"}) or "".join(text.split()) == "[]":
+        is_list = text[0] == "[" and {"image_id", "category_id", "bbox"}.issubset(names)
+        if is_list or "annotations" in names or "".join(text.split()) == "[]":
             return "coco"
     names_crops = "id" in of_crops and not of_boxes & {"photo", "image_id"}
     is_classifier = names_crops or ("prediction" in of_crops and "confidence" not in of_boxes)
@@ -80,8 +92,14 @@ def box_columns(named: dict[str, str]) -> Wanted:
     return Wanted((), named, names=BOX_NAMES)
 
 
-def _roles(matches: Callable[[list[str]], dict[str, list[int]]], names: list[str]) -> set[str]:
-    return {role for role, places in matches(names).items() if places}
+def _json_names(path: Path, start: str) -> list[str]:
+    """The keys near the start, pandas' list of columns, and the keys of columns, which may lie far apart."""
+    names = _JSON_KEY.findall(start) + "".join(_JSON_COLUMNS.findall(start)).split(",")
+    if start[0] == "{" and not _JSON_LINES.search(start):
+        with about(path):
+            keys = islice(_JSON_COLUMN_KEY.finditer(read_limited(path)), _MOST_COLUMNS)
+        names += [key[1].decode() for key in keys]
+    return names
 
 
 def _parquet_names(path: Path) -> list[str]:

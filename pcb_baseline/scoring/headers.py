@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from pcb_baseline.scoring.class_scores import matching, score_groups
 
+HEADER_WITHIN_ROWS = 50
+SEPARATORS = ",;\t|"
 USUAL_NAMES = {
     "prediction": "prediction predictions pred preds y_pred predicted predicted_label pred_label predicted_class "
     "pred_class y_hat",

@@ -15,12 +15,10 @@ import pyarrow as pa
 from pcb_baseline.results.spreadsheets import FORMULA
 from pcb_baseline.results.table import Table
 from pcb_baseline.scoring.cells import table_of_cells
-from pcb_baseline.scoring.headers import Wanted, find_columns, likeness
+from pcb_baseline.scoring.headers import HEADER_WITHIN_ROWS, SEPARATORS, Wanted, find_columns, likeness
 from pcb_baseline.scoring.whole_files import read_limited
 
-_HEADER_WITHIN_ROWS = 50
 _HEADER_WITHIN_BYTES = 1 << 18
-_SEPARATORS = ",;\t|"
 _JSON_START = re.compile(rb'\s*(\{\s*["}]|\[\s*[\[{\]])')
 _NEUTRALISED = re.compile(f"'{FORMULA}")
 _ARROW_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), type(None): pa.null()}
@@ -91,10 +89,10 @@ def _check_quotes(text: str, separator: str) -> None:
 
 def _find_header(data: bytes, wanted: Wanted) -> tuple[list[str], str, int]:
     """The row and separator that look most like the header, and the byte at which the data starts."""
-    lines = data[:_HEADER_WITHIN_BYTES].splitlines(keepends=True)[:_HEADER_WITHIN_ROWS]
+    lines = data[:_HEADER_WITHIN_BYTES].splitlines(keepends=True)[:HEADER_WITHIN_ROWS]
     texts = [line.decode(errors="replace") for line in lines]
     candidates: list[tuple[list[str], str, int]] = []
-    for separator in _SEPARATORS:
+    for separator in SEPARATORS:
         reader = csv.reader(texts, delimiter=separator, skipinitialspace=True)
         with suppress(csv.Error):  # a very long cell; the rows before it still count
             candidates.extend((row, separator, reader.line_num) for row in reader)

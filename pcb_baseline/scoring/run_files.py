@@ -95,7 +95,8 @@ def _parts(path: Path) -> Parts:
 
 
 def _without_seed(parts: Parts) -> Parts:
-    return tuple(filter(None, (_SEED.sub("", part).strip("-_ ") for part in parts)))
+    """A file or folder that is called only by its seed drops out."""
+    return tuple(_SEED.sub("", part).strip("-_ ") for part in parts if not _SEED.fullmatch(Path(part).stem))
 
 
 def _shortest_names(paths: list[Parts]) -> list[str]:

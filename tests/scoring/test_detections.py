@@ -101,6 +101,9 @@ WRITERS = {
     "csv": lambda table, path: table.to_csv(path, sep=";", decimal=",", encoding="utf-8-sig"),
     "parquet": lambda table, path: table.to_parquet(path),
     "jsonl": lambda table, path: table.to_json(path, orient="records", lines=True),
+    "columns.json": lambda table, path: table.assign(note="x" * 500).iloc[:, ::-1].to_json(path),
+    "split.json": lambda table, path: table.to_json(path, orient="split"),
+    "flagged.csv": lambda table, path: table.rename(columns={"Class": "pred_class"}).assign(seen=True).to_csv(path),
     "json": lambda table, path: table.to_json(path, orient="records"),
 }
 

@@ -58,6 +58,13 @@ def test_files_are_ranked_and_seeds_averaged(tmp_path):
     assert len({run["file"] for run in results["runs"]}) == 4
 
 
+def test_files_that_are_called_by_their_seed_alone(tmp_path):
+    paths = [tmp_path / name for name in ("vit/seed0.csv", "vit/seed1.csv", "cnn.csv")]
+    for seed, path in enumerate(paths):
+        write_run(path, 0.1 + seed / 10, seed)
+    assert [model["name"] for model in score(*paths)["ranking"]] == ["vit", "cnn.csv"]
+
+
 def test_two_namesakes_get_their_folders(tmp_path):
     for name in "ab":
         write_run(tmp_path / name / "predictions.csv", 0.1)
@@ -77,6 +84,20 @@ def test_benchmark_folders(tmp_path, cli):
 
     again = write_benchmark(tmp_path / "again", 0.2, 0)  # the same recipe and seed, and yet another model
     assert {model["name"] for model in score(folders[0], again, folders[2])["ranking"]} >= {"x", "again"}
+
+
+def test_a_folder_brings_its_shifted_scores(tmp_path):
+    folders = [write_benchmark(tmp_path / str(seed), 0.1, seed) for seed in range(3)]
+    rows, rates = split_rows(open_source("synthetic"), "shifted", "test", 0), []
+    for seed, folder in enumerate(folders):
+        path = folder / "predictions-shifted.csv"
+        rates.append(write_run(path, 0.3, seed, [row.label for row in rows], [row.crop_id for row in rows]))
+        shifted = score(path, source="synthetic", config="shifted")
+        write_results(folder / "results.json", json.loads((folder / "results.json").read_text()) | {"shifted": shifted})
+    assert score(*folders)["ranking"][0]["beside"] == {"shifted": pytest.approx(np.mean(rates))}
+    results = score(*folders, source="synthetic", config="shifted")
+    assert results["ranking"][0]["score"] == pytest.approx(np.mean(rates))
+    assert len(results["runs"][0]["shifts"]) > 5
 
 
 def test_other_data_is_never_mixed_in(tmp_path):

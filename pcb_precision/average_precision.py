@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .box_checks import CORNERS, check_class_order, check_convention, check_numbers
+from .box_checks import CORNERS, checked_overlaps
 from .box_inputs import BoxCollector
-from .boxes import BoxSet, Truth, find_overlaps
+from .boxes import BoxSet, Truth
 from .intervals import PhotoTable, paired_interval, percent_around, photo_intervals
 from .line_figures import Calls, judge_calls, line_figures
 from .matching import IOU_THRESHOLDS, Matches, match_boxes
@@ -65,15 +65,11 @@ def score_boxes(
     if truth.photos * len(truth.classes) > _MAX_PHOTO_CELLS:
         size = f"{truth.photos:,} photos x {len(truth.classes):,} classes"
         raise ValueError(f"{size} is past the limit of {_MAX_PHOTO_CELLS:,}")
-    check_numbers(called, form)
+    pairs = checked_overlaps(called, truth, form, by_id=by_id)
     if threshold is None and ((called.score < 0) | (called.score > 1)).any():
         reach = f"{called.score.min():g} to {called.score.max():g}"
         raise ValueError(f"the confidences run from {reach}, not within 0 to 1; give threshold= on their scale")
     threshold = _DEFAULT_THRESHOLD if threshold is None else finite_number(threshold, "threshold")
-    pairs = find_overlaps(called, truth.defects)
-    check_convention(called, truth, pairs, form)
-    if by_id:
-        check_class_order(called, truth, pairs)
     matches, calls = match_boxes(called, truth, pairs), judge_calls(called, truth, pairs, threshold)
     units = _codes(truth.originals)
     curves = _curves(matches, truth.defects, units)

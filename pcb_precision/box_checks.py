@@ -20,6 +20,16 @@ _PHOTOS_TRIED = 100
 _ENOUGH = 5  # boxes, to call a pattern evident
 
 
+def checked_overlaps(called: BoxSet, truth: Truth, form: str, *, by_id: bool) -> Overlaps:
+    """With the defects. `form` is how the boxes were written, and `by_id` whether their classes were ids."""
+    check_numbers(called, form)
+    pairs = find_overlaps(called, truth.defects)
+    _check_convention(called, truth, pairs, form)
+    if by_id:
+        _check_class_order(called, truth, pairs)
+    return pairs
+
+
 def check_numbers(boxes: BoxSet, form: str, whose: str = "the boxes") -> None:
     """`form` is how the boxes were read."""
     if not (np.abs(boxes.xywh) < _MAX_COORDINATE).all() or not np.isfinite(boxes.score).all():
@@ -32,7 +42,7 @@ def check_numbers(boxes: BoxSet, form: str, whose: str = "the boxes") -> None:
         )
 
 
-def check_convention(called: BoxSet, truth: Truth, pairs: Overlaps, form: str) -> None:
+def _check_convention(called: BoxSet, truth: Truth, pairs: Overlaps, form: str) -> None:
     """A poor detector passes. Boxes are refused if they cannot be in pixels, or fit far better when read otherwise."""
     if not len(called):
         return
@@ -51,7 +61,7 @@ def check_convention(called: BoxSet, truth: Truth, pairs: Overlaps, form: str) -
         raise ValueError(f"{outside.sum():,} of the {len(called):,} boxes lie outside their photo; {wanted}")
 
 
-def check_class_order(called: BoxSet, truth: Truth, pairs: Overlaps) -> None:
+def _check_class_order(called: BoxSet, truth: Truth, pairs: Overlaps) -> None:
     """For classes that came as ids: refuse them if two or more steadily stand for other classes."""
     pairs = pairs.where(pairs.iou >= 0.5)
     pairs = pairs.where(np.argsort(-called.score[pairs.called], kind="stable"))

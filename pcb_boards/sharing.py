@@ -36,6 +36,16 @@ def shareable(file: ImageFile) -> Encoded:
     return Encoded(as_png(read_image(file)), ".png")
 
 
+def tells_its_position(file: ImageFile) -> bool:
+    """Whether its EXIF or XMP data has a GPS position."""
+    if b"GPSLatitude" in (data := file.read_bytes()):
+        return True
+    if b"Exif" not in data and b"eXIf" not in data:
+        return False
+    with open_picture(data) as image:
+        return ExifTags.GPS.GPSLatitude in image.getexif().get_ifd(ExifTags.IFD.GPSInfo)
+
+
 def as_png(pixels: np.ndarray) -> bytes:
     # OpenCV encodes several times faster than Pillow, and lets other threads run meanwhile.
     return cv2.imencode(".png", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))[1].tobytes()

@@ -1,6 +1,7 @@
 """Which files of a folder go to the Hub. Only known names do, so whatever else lies there stays at home."""
 
 import re
+import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from pcb_baseline.hub.model_card import names_hub_datasets, outside_model_card
 from pcb_baseline.hub.secrets import find_secret
 from pcb_baseline.hub.space import static_space
 from pcb_baseline.runtime.model_folders import find_model
-from pcb_boards.parquet.reader import INDEX, is_built
+from pcb_boards.parquet.reader import INDEX, is_built, open_built
 from pcb_boards.storage.outputs import MANIFEST
 
 METRIC_NAME = "pcb_precision"
@@ -48,6 +49,8 @@ def gather(folder: Path, repo_id: str, token: str | None, *, gradio: bool = Fals
         raise ValueError(f"evaluate.load would not find the metric in {repo_id}; name the repo OWNER/{METRIC_NAME}")
     if gradio and repo_type != "space":
         raise ValueError(f"--gradio is for the metric, and {folder} is a {repo_type}")
+    if repo_type == "dataset":
+        _refuse_positions(folder)
     files: dict[str, Path | bytes] = {}
     left_out = set()
     for path in sorted([*folder.glob("*"), *folder.glob("*/*")]):
@@ -77,6 +80,19 @@ def _identify(folder: Path) -> tuple[Path, str]:
     if model := find_model(folder):
         return model, "model"
     raise ValueError(f"{folder} is not a dataset written by `build`, a transformers model, or the {METRIC_NAME} folder")
+
+
+def _refuse_positions(folder: Path) -> None:
+    """The first release built photos in with their metadata."""
+    from pcb_boards.sharing import tells_its_position
+
+    samples = sorted(open_built(folder).samples, key=lambda sample: sample.photo)  # as they are stored
+    for file in dict.fromkeys(file for sample in samples for file in (sample.image, sample.template) if file):
+        if tells_its_position(file):
+            raise ValueError(
+                f"{folder}: {file.name} has the GPS position at which it was taken; "
+                f"`pcb-defects build {shlex.quote(str(folder))} --out NEW` gives the same rows without it"
+            )
 
 
 def _hub_takes(path: Path) -> bool:

@@ -1,5 +1,7 @@
 import colorsys
+import shutil
 from collections import Counter
+from pathlib import Path
 
 import datasets
 import numpy as np
@@ -117,3 +119,11 @@ def test_load_takes_shots(small_source):
     for config, shots in (("paper", 0), ("paper", 1.5), ("shifted", 2), ("boards", 2)):
         with pytest.raises(ValueError, match="shots"):
             pcb_defects.load(small_source, config, shots=shots)
+
+
+def test_a_folder_of_the_first_release_gives_shifted_as_a_source(tmp_path):
+    shutil.unpack_archive(Path(__file__).parents[1] / "stored/format-1.zip", tmp_path)
+    stored = datasets.load_dataset(str(tmp_path / "dataset"), "paper")["test"]
+    exact = [row["crop_id"] for row in stored if row["offset"] == [0, 0]]
+    shifted = pcb_defects.load(tmp_path / "dataset", "shifted")["test"]
+    assert list(shifted["crop_id"]) == [f"{name}_{shift}" for name in exact for shift in SHIFTS]

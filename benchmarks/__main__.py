@@ -13,7 +13,8 @@ from benchmarks.harness import Row
 TOPICS = {
     "accuracy": "Accuracy",
     "floors": "Floors",
-    "inspection": "Inspection",
+    "rigs": "Inspecting real boards",
+    "inspection": "Inspecting HRIPCB and DeepPCB",
     "training": "Training",
     "predict": "Prediction and start-up",
     "build": "Building the dataset",

@@ -3,7 +3,19 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__all__ = ["benchmark", "count", "evaluate", "export", "inspect", "predict", "publish", "score", "train"]
+__all__ = [
+    "Inspector",
+    "benchmark",
+    "count",
+    "evaluate",
+    "export",
+    "inspect",
+    "learn",
+    "predict",
+    "publish",
+    "score",
+    "train",
+]
 
 if TYPE_CHECKING:
     from pcb_baseline.tasks.benchmark import benchmark
@@ -11,6 +23,8 @@ if TYPE_CHECKING:
     from pcb_baseline.tasks.evaluate import evaluate
     from pcb_baseline.tasks.export import export
     from pcb_baseline.tasks.inspect import inspect
+    from pcb_baseline.tasks.inspector import Inspector
+    from pcb_baseline.tasks.learn import learn
     from pcb_baseline.tasks.predict import predict
     from pcb_baseline.tasks.publish import publish
     from pcb_baseline.tasks.score import score

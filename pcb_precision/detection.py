@@ -1,7 +1,7 @@
 """Found boxes against drawn ones: defects found, false calls, class accuracy and the F-score at an IoU."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -10,18 +10,49 @@ from .names import canonical_name
 Boxes = Sequence[Mapping[str, Any]]  # each with a "box" (x0, y0, x1, y1) and a "label"
 
 
-def detection_scores(predictions: Sequence[Boxes], references: Sequence[Boxes], *, iou: float = 0.33) -> dict[str, Any]:
+class DrawnBox(TypedDict):
+    box: list[float]
+    label: str
+
+
+class BoardErrors(TypedDict):
+    missed: list[DrawnBox]
+    false_calls: int
+
+
+class DetectionScores(TypedDict):
+    defects: int
+    found: int
+    found_rate: float | None
+    false_calls: int
+    false_calls_per_board: float | None
+    class_accuracy: float | None
+    iou: float
+    f_score: float | None
+    precision: float | None
+    recall: float | None
+    f_score_boxes_first: float | None
+
+
+class DetectionResult(DetectionScores):
+    boards: list[BoardErrors]
+
+
+def detection_scores(
+    predictions: Sequence[Boxes], references: Sequence[Boxes], *, iou: float = 0.33
+) -> DetectionResult:
     """Score one list of boxes a board. Rates are in percent, and None where there is nothing to divide by.
 
     A defect is *found* by a box whose middle lies in it, or that overlaps it by more than `iou`, whatever its class.
     For the F-score a box must overlap by more than `iou` and have the right class. Either way boxes and defects pair
-    off one to one, best overlap first, so a second box on one defect is a false call.
+    off one to one, best overlap first, so a second box on one defect is a false call. `f_score_boxes_first` is by the
+    rule of DeepPCB's own script: boxes pair off in their order whatever their class, which is checked afterwards.
     """
     check_iou(iou)
     if len(predictions) != len(references):
         raise ValueError(f"there are predictions for {len(predictions)} boards and references for {len(references)}")
-    found = right_class = hits = 0
-    boards = []
+    found = right_class = hits = hits_boxes_first = 0
+    boards: list[BoardErrors] = []
     for called, drawn in zip(predictions, references, strict=True):
         overlap, centred = _overlaps(called, drawn)
         same = np.equal.outer(_labels(called), _labels(drawn))
@@ -29,8 +60,9 @@ def detection_scores(predictions: Sequence[Boxes], references: Sequence[Boxes], 
         found += len(pairs)
         right_class += sum(bool(same[pair]) for pair in pairs)
         hits += len(_pair_off(overlap, same & (overlap > iou)))
+        hits_boxes_first += sum(bool(same[pair]) for pair in _pair_off(np.zeros_like(overlap), overlap > iou))
         taken = {defect for _, defect in pairs}
-        missed = [dict(defect) for index, defect in enumerate(drawn) if index not in taken]
+        missed = [DrawnBox(box=each["box"], label=each["label"]) for at, each in enumerate(drawn) if at not in taken]
         boards.append({"missed": missed, "false_calls": len(called) - len(pairs)})
     calls, defects = sum(map(len, predictions)), sum(map(len, references))
     return {
@@ -44,6 +76,7 @@ def detection_scores(predictions: Sequence[Boxes], references: Sequence[Boxes], 
         "f_score": _percent(2 * hits, calls + defects),
         "precision": _percent(hits, calls),
         "recall": _percent(hits, defects),
+        "f_score_boxes_first": _percent(2 * hits_boxes_first, calls + defects),
         "boards": boards,
     }
 

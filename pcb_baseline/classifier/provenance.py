@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import NotRequired, TypedDict, cast
+from typing import Any, NotRequired, TypedDict, cast
 
 from pcb_baseline.classifier.base_models import is_general
 from pcb_baseline.classifier.overlap import read_record
@@ -23,6 +23,7 @@ class Record(TypedDict):
     photo_marks: dict[str, int | None]
     design_marks: NotRequired[list[str]]  # the first release stored none of the keys from here on
     classes: NotRequired[list[str]]  # those with training crops
+    tones: NotRequired[list[Any]]  # of its training crops, by which `inspect` knows boards of their kind
     inherited: NotRequired[bool]  # whether its base model may have learned from boards
     complete: NotRequired[bool]  # False: it may have, and which ones was not recorded
 

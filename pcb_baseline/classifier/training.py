@@ -19,6 +19,7 @@ from pcb_baseline.classifier.settings import DEFAULT_MODEL, PRETRAINED_REPO, SCR
 from pcb_baseline.results.classified import Training
 from pcb_baseline.results.data_split import CropSplit, describe_data
 from pcb_baseline.runtime.model_folders import model_name
+from pcb_baseline.runtime.tones import distinct_tones, tones_of
 from pcb_baseline.torch_backend import processes
 from pcb_boards.crop_sets import CropRow
 from pcb_boards.records import Source, digest_of
@@ -57,6 +58,7 @@ def train_classifier(
     if processes.is_first():
         save_network(network, inputs, folder)
         record = new_record(training, data, rows, photo_marks(train_crops.defects, train_crops.exact_crops()), base)
+        record["tones"] = distinct_tones(map(tones_of, train_crops.exact_crops()))
         (folder / RECORD_NAME).write_text(json.dumps(record))
         export_into(folder)
     return training

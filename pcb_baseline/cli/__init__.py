@@ -29,6 +29,7 @@ for command in (
     classifier_commands.predict,
     score_command.score,
     count_command.count,
+    inspection_commands.learn,
     inspection_commands.inspect,
     classifier_commands.export,
     publish_command.publish,
@@ -48,4 +49,8 @@ def main() -> None:
         app()
     except (ValueError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except Exception as error:  # left to Python it would exit with 1, which `inspect` keeps for a failed board
+        cause = "there is not enough memory" if isinstance(error, MemoryError) else f"{type(error).__name__}: {error}"
+        print(f"error: the run broke off: {cause.strip()}", file=sys.stderr)
         sys.exit(2)

@@ -10,13 +10,6 @@ from pcb_baseline.results import storing
 Result = TypeVar("Result")
 
 
-def run(function: Callable[..., Result], arguments: dict[str, Any], show: Callable[[Result], None]) -> Result:
-    """Call a command's one function with the command's arguments, its `locals()`, and print the result."""
-    arguments = dict(arguments)
-    as_json, source_options = arguments.pop("as_json"), arguments.pop("source_options", {})
-    return print_result(lambda: function(**arguments, **source_options), as_json, show)
-
-
 def print_result(task: Callable[[], Result], as_json: bool, show: Callable[[Result], None]) -> Result:
     """Run a command's one task, and print what it returns."""
     with redirect_stdout(sys.stderr):  # whatever libraries print must not get into the JSON
@@ -30,14 +23,14 @@ def print_result(task: Callable[[], Result], as_json: bool, show: Callable[[Resu
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """Plain columns, which stay fast with a row for each of many thousand files."""
-    lines = [[_printable(cell) for cell in row] for row in (header, *rows)]
+    lines = [[printable(cell) for cell in row] for row in (header, *rows)]
     first, *others = (max(map(len, column)) for column in zip(*lines, strict=True))
     layout = "   ".join([f"{{:<{first}}}", *(f"{{:>{width}}}" for width in others)])
     title, *body = (layout.format(*line) for line in lines)
     print("\n".join([title, "-" * len(title), *body]))
 
 
-def _printable(cell: Any) -> str:
+def printable(cell: Any) -> str:
     """A name must not be able to steer the terminal."""
     text = "-" if cell is None else str(cell)
     return text if text.isprintable() else repr(text)[1:-1]

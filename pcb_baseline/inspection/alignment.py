@@ -1,8 +1,9 @@
 """Find the template's board in a photo: matched features give a first guess, and its edges refine it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -10,120 +11,155 @@ import numpy as np
 from pcb_baseline.inspection.geometry import grey, halve, halvings, move_points, rescaled, scaling, size_of, square
 from pcb_baseline.inspection.warp import Edges, Warp, relief
 
-_FEATURE_SIDE = 900  # features are matched on pictures no longer than this
+_FEATURE_PIXELS = 560_000  # features are matched on a template no larger than this
+_MOST_AREAS = 12  # times the template's features, for a photo with room for many boards
 _FEWEST_MATCHES = 10
 _LIKE_SCALE = 0.15
 _INSET = 3  # pixels, at each level
 
 # Agreements: 1 for the same picture, about 0 for two unrelated ones.
-_LEAST_AGREEMENT = 0.6
-_SURE = 0.85
+LEAST_AGREEMENT = 0.45
+SURE = 0.85
+LIKELY = 0.6
+_MANY_MATCHES = 40  # with these, tall parts or damage explain a poor agreement better than a wrong place does
 
 Features = tuple[np.ndarray, np.ndarray | None]
 Pyramid = dict[int, np.ndarray]  # reliefs, by how often they were halved
 
 
-class NotInspected(ValueError):
-    """Why a photo can be neither passed nor failed."""
+class Fit(NamedTuple):
+    agreement: float
+    warp: Warp
 
 
-def _orb() -> cv2.Feature2D:
-    return cv2.ORB.create(700, nlevels=2, edgeThreshold=16, fastThreshold=15)
+class Scene:
+    """A photo at the working size, with what is worked out once however many boards are sought in it."""
+
+    def __init__(self, photo: np.ndarray, pyramid: Pyramid, feature_level: int, areas: float) -> None:
+        self.photo, self.pyramid = photo, pyramid
+        self._scale = 2**feature_level
+        self._features = cache(lambda detector: _features(pyramid[feature_level], detector(areas), None))
+
+    def features(self, detector: Callable[[float], cv2.Feature2D], taken: Sequence[np.ndarray]) -> Features:
+        """Those outside the polygons `taken`."""
+        points, descriptors = self._features(detector)
+        if descriptors is None or not taken:
+            return points, descriptors
+        mask = np.zeros(np.array(self.photo.shape[:2]) // self._scale + 1, np.uint8)
+        for polygon in taken:
+            cv2.fillPoly(mask, [np.rint(polygon / self._scale).astype(np.int32)], (1,))
+        free = mask[*points.astype(int).T[::-1]] == 0
+        return points[free], descriptors[free] if free.any() else None
 
 
-def _sift() -> cv2.Feature2D:
-    return cv2.SIFT.create(3000)
+def _orb(areas: float) -> cv2.Feature2D:
+    return cv2.ORB.create(round(700 * areas), nlevels=2, edgeThreshold=16, fastThreshold=15)
+
+
+def _sift(areas: float) -> cv2.Feature2D:
+    return cv2.SIFT.create(round(2000 * areas))
 
 
 class Aligner:
     """What is known of one template, worked out once and kept for every photo."""
 
-    def __init__(self, pixels: np.ndarray, board: np.ndarray, two_tone: bool) -> None:
+    def __init__(self, pixels: np.ndarray, board: np.ndarray, is_scan: bool) -> None:
         self._size = size_of(pixels)
-        self._feature_level = halvings(pixels, _FEATURE_SIDE)
+        self._feature_level = halvings(self._size, _FEATURE_PIXELS, 128)
         self._levels = range(min(self._feature_level, 1), self._feature_level + 3)
         reliefs = self._pyramid(pixels)
         # Near its rim, a photo's relief depends on what lies around the board. A scan may have no other edges to spare.
-        inset = square(0 if two_tone else _INSET)
+        inset = square(0 if is_scan else _INSET)
         self._edges = {
-            level: Edges(reliefs[level], cv2.erode(halve(board, level), inset), 2**level, self._size)
+            level: Edges(reliefs[level], cv2.erode(halve(board, level), inset, borderValue=0), 2**level, self._size)
             for level in reversed(self._levels)
         }
-        self._features = cache(lambda detector: _features(reliefs[self._feature_level], detector))
+        picture, mask = reliefs[self._feature_level], halve(board, self._feature_level)
+        self._features = cache(lambda detector: _features(picture, detector(1), mask))
 
-    def locate(self, photo: np.ndarray) -> Warp:
-        agreement, warp = self._search(self._pyramid(photo), size_of(photo) == self._size)
-        if agreement >= _LEAST_AGREEMENT and abs(np.log(zoom := warp.zoom())) > _LIKE_SCALE:
-            # Reliefs of unlike scales put their edges in slightly different places.
-            resized = self._pyramid(cv2.resize(photo, None, fx=1 / zoom, fy=1 / zoom, interpolation=cv2.INTER_AREA))
-            agreement, warp = self._refine(resized, replace(warp, matrix=scaling(1 / zoom) @ warp.matrix))
-            warp = replace(warp, matrix=scaling(zoom) @ warp.matrix)
-        if agreement >= _SURE:
-            return warp
-        mirrored = self._search(self._pyramid(cv2.flip(photo, 1)), size_of(photo) == self._size)[0]
-        if mirrored >= _SURE:
-            raise NotInspected("the photo is a mirror image of the template: the board's other side, or flipped")
-        if agreement < _LEAST_AGREEMENT:
-            raise NotInspected(
-                "alignment failed: the photo does not match the template. "
-                "It is the wrong template, or the board is mostly hidden or out of focus"
-            )
-        return warp
+    def scene(self, photo: np.ndarray) -> Scene:
+        areas = float(np.clip(0.7 * photo.size / 3 / np.prod(self._size), 1, _MOST_AREAS))
+        return Scene(photo, self._pyramid(photo), self._feature_level, areas)
 
     def _pyramid(self, pixels: np.ndarray) -> Pyramid:
         finest = halve(grey(pixels), self._levels[0])
         return {level: relief(halve(finest, level - self._levels[0])) for level in self._levels}
 
-    def _search(self, photo: Pyramid, same_size: bool) -> tuple[float, Warp]:
-        """Cheapest first. A fixture holds boards in place, and a scan of a few straight tracks has no features."""
-        best = self._refine(photo, Warp(self._size)) if same_size else (0.0, Warp(self._size))
-        for detector in (_orb, _sift):
-            if best[0] >= _SURE:
+    def locate(
+        self, scene: Scene, guess: np.ndarray | None = None, taken: Sequence[np.ndarray] = (), thorough: bool = True
+    ) -> Fit:
+        """The best place for the board: first at the homography `guess`, then anywhere but in the polygons `taken`.
+
+        Cheapest first. A fixture holds boards in place, and a scan of a few straight tracks has no features.
+        """
+        photo, pyramid = scene.photo, scene.pyramid
+        best = Fit(0.0, Warp(self._size))
+        if guess is not None:
+            fit = self._refine(pyramid, Warp(self._size, guess), in_place=True)
+            best = fit if fit.agreement >= LIKELY else best
+        for detector in (_orb, _sift)[: 1 + thorough]:
+            if best.agreement >= SURE:
                 break
-            matrix = _match(self._features(detector), _features(photo[self._feature_level], detector))
+            matrix, matches = _match(self._features(detector), scene.features(detector, taken))
             if matrix is not None:
-                fit = self._refine(photo, Warp(self._size, rescaled(matrix, 2**self._feature_level)))
-                best = fit if fit[0] > best[0] + 0.05 else best
+                fit = self._refine(pyramid, Warp(self._size, rescaled(matrix, 2**self._feature_level)))
+                best = fit if fit.agreement > best.agreement + 0.05 else best
+                if matches >= _MANY_MATCHES and fit.agreement >= LEAST_AGREEMENT:
+                    break
+        if LEAST_AGREEMENT <= best.agreement < SURE:  # many designs are nearly the same when turned half round
+            turn = np.array([[-1, 0, self._size[0] - 1], [0, -1, self._size[1] - 1], [0, 0, 1]])
+            turned = self._refine(pyramid, Warp(self._size, best.warp.flattened().matrix @ turn), in_place=True)
+            best = max(best, turned, key=lambda fit: fit.agreement)
+        if best.agreement >= LEAST_AGREEMENT and abs(np.log(zoom := best.warp.zoom())) > _LIKE_SCALE:
+            # Reliefs of unlike scales put their edges in slightly different places.
+            resized = self._pyramid(cv2.resize(photo, None, fx=1 / zoom, fy=1 / zoom, interpolation=cv2.INTER_AREA))
+            agreement, warp = self._refine(resized, replace(best.warp, matrix=scaling(1 / zoom) @ best.warp.matrix))
+            best = Fit(agreement, replace(warp, matrix=scaling(zoom) @ warp.matrix))
         return best
 
-    def _refine(self, photo: Pyramid, warp: Warp) -> tuple[float, Warp]:
+    def fits(self, photo: np.ndarray) -> bool:
+        """Whether a photo has the pixels to be searched at all."""
+        return bool(min(size_of(photo)) >= 4 << self._levels[-1] and photo.size / 3 >= np.prod(self._size) / 25)
+
+    def _refine(self, photo: Pyramid, warp: Warp, *, in_place: bool = False) -> Fit:
         judge = self._feature_level + 1
         if self._edges[judge].too_few:  # nothing to align by, so only the comparison can tell
-            return 1.0, warp
-        in_place = np.array_equal(warp.matrix, np.eye(3))
+            return Fit(1.0, warp)
         for _ in range(3):  # a matched homography's far corners may be well out, and come in by stages
             before = warp
             for level, edges in self._edges.items():
                 warp = edges.fit(photo[level], warp if in_place else warp.flattened())
+                if level == judge and (agreement := edges.agreement(photo[level], warp)) < LEAST_AGREEMENT / 2:
+                    return Fit(agreement, warp)
             if in_place or warp.is_near(before, 4 << self._feature_level):
                 break
-        return self._edges[judge].agreement(photo[judge], warp), warp
+        return Fit(self._edges[judge].agreement(photo[judge], warp) if warp.is_plausible() else 0.0, warp)
 
 
-def _features(relief: np.ndarray, detector: Callable[[], cv2.Feature2D]) -> Features:
-    points, descriptors = detector().detectAndCompute(relief, None)
+def _features(relief: np.ndarray, detector: cv2.Feature2D, mask: np.ndarray | None) -> Features:
+    points, descriptors = detector.detectAndCompute(relief, mask)
     return np.array([point.pt for point in points], np.float32), descriptors
 
 
-def _match(template: Features, photo: Features) -> np.ndarray | None:
-    """The homography that most matches agree on."""
+def _match(template: Features, photo: Features) -> tuple[np.ndarray | None, int]:
+    """The homography that most matches agree on, and their number."""
     if template[1] is None or photo[1] is None:
-        return None
+        return None, 0
     norm = cv2.NORM_HAMMING if photo[1].dtype == np.uint8 else cv2.NORM_L2
     matches = cv2.BFMatcher(norm, crossCheck=True).match(template[1], photo[1])
     if len(matches) < _FEWEST_MATCHES:
-        return None
+        return None, 0
     ours, theirs = template[0][[m.queryIdx for m in matches]], photo[0][[m.trainIdx for m in matches]]
     # Boards repeat their pads, so most matches may be wrong. A similarity needs only two right ones a trial.
     similarity, _ = cv2.estimateAffinePartial2D(ours, theirs, ransacReprojThreshold=10, maxIters=5000)
     if similarity is None:
-        return None
+        return None, 0
     matrix = np.vstack([similarity, (0, 0, 1)])
     for _ in range(2):  # under perspective, the second round gathers the far corners' matches
         near = np.linalg.norm(move_points(ours, matrix) - theirs, axis=1) < 40
         if near.sum() < _FEWEST_MATCHES:
-            return None
+            return None, 0
         matrix, inliers = cv2.findHomography(ours[near], theirs[near], cv2.RANSAC, 3)
         if matrix is None or inliers.sum() < _FEWEST_MATCHES or np.linalg.det(matrix[:2, :2]) < 0.01:
-            return None
-    return matrix
+            return None, 0
+    return matrix, int(inliers.sum())

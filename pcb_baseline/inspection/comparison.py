@@ -1,117 +1,165 @@
-"""Compare a photo with its template, or say why that cannot be done."""
+"""Lay a photo over its template, in the same light and focus, or say why that cannot be done."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
-from pcb_baseline.inspection.alignment import NotInspected
-from pcb_baseline.inspection.difference import strength_map
-from pcb_baseline.inspection.geometry import blur, corners, grey, halve, size_of, square
-from pcb_baseline.inspection.light import match_light
-from pcb_baseline.inspection.template import TILE, Template, is_two_tone, tiles
+from pcb_baseline.inspection.flow import find_flow
+from pcb_baseline.inspection.geometry import blur, corners, grow, size_of, square
+from pcb_baseline.inspection.light import measure_light
+from pcb_baseline.inspection.template import Template, inner, is_scan, tiles
+from pcb_baseline.inspection.verdict import NotInspected
 from pcb_baseline.inspection.warp import Warp
 
 _BLURS = (0.0, 0.45, 0.6, 0.8, 1.0, 1.2, 1.4, 1.65, 1.9, 2.2, 2.5)  # the last one is too much
 _MOST_TEMPLATE_BLUR = 1.5
 _MOST_CURVE = 24  # grey levels
-_SLACK = 6  # pixels of the board's edge that a photo may lack, beyond the rim
-_SCAN_SLACK = 16  # a scanner's tiles drift by up to this
-_MOST_DIFFERENT = 0.1  # of the board's area
+_FEWEST_FLAT = 200  # places
+_RIDGE = 20  # grey levels squared: a colour that varies less than this on the board is left as it is
+_LEAST_CONTRAST = 0.7
+_MOST_LOST = 0.4  # of the template's pattern
+SMOOTH = 0.08  # a roughness: two captures of one flat board stay below it
+
+
+@dataclass(frozen=True)
+class Aligned:
+    """A photo in the template's frame and light, at the working size."""
+
+    photo: np.ndarray
+    seen: np.ndarray  # 255 where the board is in view and inspected
+    warp: Warp  # to the photo at the working size
+    white: np.ndarray  # the template, with its highlights clipped where the photo's were
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """All pictures have the template's working size."""
-
-    photo: np.ndarray  # aligned, in the template's light
+    photo: np.ndarray
     template: np.ndarray  # as sharp as the photo
-    strength: np.ndarray  # float32: how much they differ, in thresholds
-    warp: Warp  # to the photo at the working size
+    seen: np.ndarray
+    warp: Warp
+    softness: float  # the blur between the two, in pixels
+    roughness: float  # how much their edges still differ, as a share of the contrast there
 
 
-def compare(full_photo: np.ndarray, template: Template) -> Comparison:
+def align(small: np.ndarray, warp: Warp, template: Template) -> Aligned:
     """Each correction could also hide a defect, so each has a limit, past which this raises NotInspected."""
-    small = halve(full_photo, template.halvings if min(size_of(full_photo)) > 1 else 0)
-    _check_usable(small, template)
-    warp = template.aligner.locate(small)
-    photo, expected = warp.pull(small, outside=template.pixels), template.pixels
-    if not template.two_tone:
-        _check_uncovered(photo, template)
-    _check_whole(warp, size_of(small), template)
-    if not (template.two_tone and is_two_tone(photo)):
-        photo, expected = match_light(photo, template)
-    photo, expected, softness = _match_sharpness(photo, expected, template)
-    if not template.two_tone:
-        expected = _match_tone(photo, expected, template)
-    inspected = cv2.erode(template.board, square(int(1.5 * softness)))  # blur carries the surroundings further in
-    strength = cv2.copyTo(strength_map(photo, expected, template, softness), inspected)
-    different = np.count_nonzero(strength > 1) / cv2.countNonZero(template.board)
-    if different > _MOST_DIFFERENT:
-        raise NotInspected(
-            f"{different:.0%} of the board differs from the template: it is the wrong template, or the board is hidden"
-        )
-    return Comparison(photo, expected, strength, warp)
+    seen = _in_view(warp, size_of(small), template)
+    photo = warp.pull(small)
+    if not template.is_scan:  # a tile may have so few tracks that one defect takes most of them
+        _check_pattern(*_busy_tiles(photo, template.pixels, seen, template), template=template)
+    light = None if template.is_scan and is_scan(small) else measure_light(photo, template, seen)
+    photo = light.correct(photo) if light else photo
+    expected = light.clip(template.pixels) if light else template.pixels
+    if _best_blur(*_busy_tiles(photo, expected, seen, template))[1] > SMOOTH:
+        warp = replace(warp, flow=find_flow(template.copper.tone(photo), template.copper.tone(expected), seen))
+        photo = light.correct(warp.pull(small)) if light else warp.pull(small)
+    return Aligned(photo, seen, warp, expected)
 
 
-def _check_usable(photo: np.ndarray, template: Template) -> None:
-    darkest, lightest, *_ = cv2.minMaxLoc(grey(photo))
-    if lightest - darkest < 8:
-        raise NotInspected("the photo is blank")
-    if photo.size < template.pixels.size / 25 or min(size_of(photo)) < TILE:
-        raise NotInspected("the photo has too few pixels to show the board")
-
-
-def _check_whole(warp: Warp, size: tuple[int, int], template: Template) -> None:
-    outline = warp(template.outline).astype(np.float32)
-    slack = (_SCAN_SLACK if template.two_tone else _SLACK) >> template.halvings
-    if (outline >= -slack).all() and (outline <= np.add(size, slack)).all():
-        return
-    shown = cv2.intersectConvexConvex(outline, corners((0, 0, *size)).astype(np.float32))[0] / cv2.contourArea(outline)
-    raise NotInspected(f"the photo shows only part of the board ({min(shown, 0.99):.0%} of the template)")
-
-
-def _check_uncovered(photo: np.ndarray, template: Template) -> None:
-    """Refuse a photo that has lost the template's pattern in many places, as under a hand or a reflection."""
-    ours, theirs = (_inner(tiles(pixels, template.busy_places)[..., 1]) for pixels in (photo, template.pixels))
-    ours, theirs = (each - each.mean(axis=(1, 2), keepdims=True) for each in (ours, theirs))
-    patterned = theirs.std(axis=(1, 2)) > template.threshold
-    likeness = (ours * theirs).sum(axis=(1, 2)) / np.sqrt((ours**2).sum(axis=(1, 2)) * (theirs**2).sum(axis=(1, 2)) + 1)
-    if np.count_nonzero(patterned & (likeness < 0.4)) > max(4, _MOST_DIFFERENT * np.count_nonzero(patterned)):
-        raise NotInspected(
-            "the photo shows only part of the board: the rest is hidden, out of focus, or of another design"
-        )
-
-
-def _match_sharpness(
-    photo: np.ndarray, expected: np.ndarray, template: Template
-) -> tuple[np.ndarray, np.ndarray, float]:
-    """Blur the sharper of the two until they agree best. Also returns that blur."""
-    # Both are smoothed first, or blurring the photo would win just by removing its noise.
-    ours, theirs = (blur(grey(tiles(pixels, template.busy_places)), 1) for pixels in (photo, expected))
-
-    def best_blur(sharp: np.ndarray, soft: np.ndarray) -> float:
-        return min(_BLURS, key=lambda sigma: np.abs(_inner(blur(sharp, sigma) - soft)).sum())
-
-    softness = best_blur(theirs, ours)
+def compare(aligned: Aligned, template: Template, expected: np.ndarray | None = None) -> Comparison:
+    """Blur the sharper of the two until they agree best. `expected` stands in for the template's picture."""
+    photo, expected = aligned.photo, aligned.white if expected is None else expected
+    softness, roughness = _best_blur(*_busy_tiles(photo, expected, aligned.seen, template))
+    if template.is_scan and abs(softness) > _MOST_TEMPLATE_BLUR and is_scan(photo):
+        softness = 0.0  # no binarised edge is soft; one of the two has lost a thin track
     if softness == _BLURS[-1]:
         raise NotInspected("the photo is too blurred, or has too few pixels, to show a small defect")
-    if softness:
-        return photo, blur(expected, softness), softness
-    softness = best_blur(ours, theirs)
-    if softness > _MOST_TEMPLATE_BLUR:
+    if -softness > _MOST_TEMPLATE_BLUR:
         raise NotInspected("the template is too blurred, beside this photo, to show a small defect")
-    return blur(photo, softness), expected, softness
+    photo, expected = blur(photo, max(-softness, 0)), blur(expected, max(softness, 0))
+    if not template.is_scan:
+        expected = _match_colours(photo, expected, template) if roughness > SMOOTH else expected
+        expected = _match_tone(photo, expected, template)
+    reach = int(1.5 * abs(softness))  # blur carries the surroundings further in
+    seen = cv2.erode(aligned.seen, square(reach)) if reach else aligned.seen
+    return Comparison(photo, expected, seen, aligned.warp, abs(softness), roughness)
 
 
-def _inner(stacked: np.ndarray) -> np.ndarray:
-    """Each tile without its margin, where blurring has mixed it with the next."""
-    return stacked.reshape(-1, TILE, TILE)[:, 6:-6, 6:-6]
+def places_in_view(places: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """Of the corners of tiles, those that the photo shows; all, if it shows none."""
+    shown = inner(tiles(seen, places)).min(axis=(1, 2)) > 0
+    return places[shown] if shown.any() else places
+
+
+def _in_view(warp: Warp, size: tuple[int, int], template: Template) -> np.ndarray:
+    outline = warp(template.outline)
+    if (outline >= 1).all() and (outline <= np.subtract(size, 2)).all():
+        return template.inspected
+    frame = corners(grow((0, 0, size[0] - 1, size[1] - 1), -1))
+    sides = np.vstack([np.linspace(start, end, 32) for start, end in zip(frame, np.roll(frame, -1, 0), strict=True)])
+    shown = cv2.fillPoly(np.zeros_like(template.board), [np.rint(warp.back(sides)).astype(np.int32)], (255,))
+    return shown & template.inspected
+
+
+def _busy_tiles(
+    photo: np.ndarray, expected: np.ndarray, seen: np.ndarray, template: Template
+) -> tuple[np.ndarray, np.ndarray]:
+    """Both are smoothed, or blurring the photo would win just by removing its noise."""
+    places = places_in_view(template.busy_places, seen)
+    ours, theirs = (blur(template.copper.tone(tiles(each, places)).astype(np.float32), 1) for each in (photo, expected))
+    return ours, theirs
+
+
+def _best_blur(photo: np.ndarray, expected: np.ndarray) -> tuple[float, float]:
+    """The blur that the template needs (below 0: the photo), and the roughness that it leaves in a typical tile."""
+    # By each picture's own steepness: an edge that lies elsewhere, or has another contrast, is not a softer one.
+    way = 1 if np.median(_steepness(expected) - _steepness(photo)) > 0 else -1
+    soft, sharp = (photo, expected)[::way]
+    wanted, found = _steepness(soft), (np.inf, 0.0)
+    for sigma in _BLURS:
+        gap = float(np.median(_steepness(blur(sharp, sigma)) - wanted))
+        found = min(found, (abs(gap), sigma))
+        if gap < 0:
+            break
+    ours, theirs = map(_standardised, (soft, blur(sharp, found[1])))
+    return way * found[1], float(np.median((ours - theirs).std(axis=(1, 2))))
+
+
+def _steepness(stacked: np.ndarray) -> np.ndarray:
+    """Of each tile's edges beside its contrast, as a logarithm."""
+    slopes = inner(cv2.magnitude(cv2.Sobel(stacked, -1, 1, 0), cv2.Sobel(stacked, -1, 0, 1)))
+    return np.log((np.sqrt((slopes**2).mean(axis=(1, 2))) + 0.1) / (inner(stacked).std(axis=(1, 2)) + 0.1))
+
+
+def _standardised(stacked: np.ndarray) -> np.ndarray:
+    each = inner(stacked)
+    return (each - each.mean(axis=(1, 2), keepdims=True)) / (each.std(axis=(1, 2), keepdims=True) + 2)
+
+
+def _check_pattern(photo: np.ndarray, expected: np.ndarray, template: Template) -> None:
+    """Refuse a photo that has lost much of the template's pattern. Less than that fails as damage."""
+    ours, theirs = (each - each.mean(axis=(1, 2), keepdims=True) for each in map(inner, (photo, expected)))
+    patterned = theirs.std(axis=(1, 2)) > min(template.threshold, 20)
+    likeness = (ours * theirs).sum(axis=(1, 2)) / np.sqrt((ours**2).sum(axis=(1, 2)) * (theirs**2).sum(axis=(1, 2)) + 1)
+    if np.count_nonzero(patterned & (likeness < 0.2)) > max(4, _MOST_LOST * np.count_nonzero(patterned)):
+        raise NotInspected("much of the board's pattern is missing: it is hidden, out of focus, or of another design")
+
+
+def _match_colours(photo: np.ndarray, expected: np.ndarray, template: Template) -> np.ndarray:
+    """The template with each material in the colour that it has on this board, however little of it there is."""
+    rows, columns = template.flat_places
+    if len(rows) < _FEWEST_FLAT:
+        return expected
+    given = np.c_[expected[rows, columns], np.ones(len(rows))]
+    change, weights = photo[rows, columns] - given[:, :3], np.ones(len(rows))
+    for _ in range(4):
+        weighted = given.T * (weights / weights.sum())
+        fitted = np.linalg.solve(weighted @ given + np.diag([_RIDGE] * 3 + [0]), weighted @ change)
+        errors = np.linalg.norm(given @ fitted - change, axis=1)
+        weights = 1 / (1 + (errors / (2 + 2 * np.percentile(errors, 70))) ** 4)
+    colours = np.eye(3, 4) + fitted.T
+    light, dark = template.copper.usual_colours
+    if np.linalg.norm(colours[:, :3] @ (light - dark)) < _LEAST_CONTRAST * np.linalg.norm(light - dark):
+        return expected  # copper that has faded into the board is no matter of light
+    return cv2.transform(expected, colours)
 
 
 def _match_tone(photo: np.ndarray, expected: np.ndarray, template: Template) -> np.ndarray:
     """The template with the slight curve that another exposure or gamma puts on each channel."""
-    ours, theirs = (tiles(pixels, template.busy_places)[::3, ::3].reshape(-1, 3) for pixels in (photo, expected))
+    ours, theirs = (
+        tiles(pixels, template.busy_places)[::3, ::3].reshape(-1, 3).astype(np.float32) for pixels in (photo, expected)
+    )
     levels = np.arange(256)
     curves = []
     for given, change in zip(theirs.T, (ours - theirs).T, strict=True):

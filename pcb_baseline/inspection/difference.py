@@ -1,72 +1,124 @@
-"""How much an aligned photo differs from its template at each pixel, beyond what two captures of one board do."""
+"""How much an aligned photo differs from its template at each pixel, beyond what two good boards do."""
+
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from pcb_baseline.inspection.alignment import NotInspected
-from pcb_baseline.inspection.geometry import blur, grey, halve, size_of, square
-from pcb_baseline.inspection.template import TILE, Template, tiles
+from pcb_baseline.inspection.comparison import SMOOTH, Comparison, places_in_view
+from pcb_baseline.inspection.geometry import Box, above, blur, disc, grow, halve, size_of, square, window
+from pcb_baseline.inspection.template import TILE, Template, inner, tiles
+from pcb_baseline.inspection.verdict import NotInspected
 
 _SMOOTHING = 1.0  # pixels: differences are averaged over about the smallest defect
 _NOISE_MARGIN = 6.5  # standard deviations: a million pixels of noise stay below it
-_MOST_NOISE = 2.5  # times the template's own threshold
+_MOST_NOISE = 2.5  # times the least threshold, unless that is under 0.4 of the copper's contrast
 _COLOUR_THRESHOLD = 1.2  # times that for brightness: cameras and JPEG keep colour less well
+_SCAN_COLOUR = 25  # grey levels
 _RAGGEDNESS = 0.8  # pixels of blur that a sharp scan's ragged edges pass for
 _STRONG_EDGE = 60  # grey levels
-_MOST_EDGE_SHARE = 0.12
+_EDGE_SHARES = 0.12, 0.3  # of an edge's contrast: the most that is allowed for between like boards, and unlike ones
+_MOST_OF_CONTRAST = 0.3  # of the copper's: the threshold between boards that were etched apart
+_WIDEST_TOLERANCE = 3  # pixels
+_SLIVERS = 0.004  # of the pixels in busy tiles: with more than these out of tolerance, it is widened
+_CUT = 0.015  # of the shorter side: by this much, boards that were made apart differ in their outline
 
 
-def strength_map(photo: np.ndarray, expected: np.ndarray, template: Template, softness: float) -> np.ndarray:
-    """float32, in thresholds: above 1 is more than this capture's noise explains."""
-    ours, theirs = grey(photo), grey(expected)
+class Difference(NamedTuple):
+    strength: np.ndarray  # float32, in thresholds: above 1 is more than this pair of pictures explains
+    tolerance: int  # pixels by which an edge may be out; 0 stands for half a pixel
+
+
+def find_difference(comparison: Comparison, template: Template) -> Difference:
+    ours, theirs = (template.copper.tone(pixels) for pixels in (comparison.photo, comparison.template))
+    busy, plain = (places_in_view(each, comparison.seen) for each in (template.busy_places, template.plain_places))
+    seen, contrast = comparison.seen, template.copper.contrast
     # Blur flattens a small defect, so the threshold follows it down as far as the noise allows.
-    if template.two_tone:
-        flattening = 1 + 0.25 * max(0, softness**2 - _RAGGEDNESS**2)
-        return _two_tone_excess(ours, theirs) * np.float32(flattening / template.threshold)
-    least = template.threshold / (1 + 0.05 * softness**2)
-    noise = _NOISE_MARGIN * _noise(ours, theirs, template.plain_places)
-    if noise > _MOST_NOISE * template.threshold:
-        raise NotInspected("the photo is too noisy to show a small defect")
-    brightness = _in_thresholds(ours, theirs, max(least, noise))
+    if template.is_scan:
+        threshold = template.threshold / (1 + 0.25 * max(0, comparison.softness**2 - _RAGGEDNESS**2))
+        for_colour = float(_SCAN_COLOUR)
+    else:
+        noise = _NOISE_MARGIN * _noise(ours, theirs, plain)
+        if _NOISE_MARGIN * _grain(ours, plain) > max(_MOST_NOISE * template.threshold, 0.4 * contrast):
+            raise NotInspected("the photo is too noisy to show a small defect")
+        made_apart = contrast * _MOST_OF_CONTRAST * min(1, max(0, 2 * comparison.roughness / SMOOTH - 1))
+        threshold = max(template.threshold / (1 + 0.05 * comparison.softness**2), made_apart, min(noise, contrast / 2))
+        for_colour = max(_COLOUR_THRESHOLD * template.threshold, made_apart)
+    tolerance = 0
+    if template.is_scan or comparison.roughness > SMOOTH:
+        tolerance = _tolerance(tiles(ours, busy), tiles(theirs, busy), threshold, template)
+    if tolerance and not template.is_scan:
+        seen = seen & above(template.depth, _CUT * min(template.size))
+    edge_share = float(np.clip(comparison.roughness, *_EDGE_SHARES))
+    strength = _in_thresholds(ours, theirs, threshold, tolerance, 0 if template.is_scan else edge_share)
 
-    ours, theirs = (cv2.cvtColor(halve(pixels), cv2.COLOR_RGB2YCrCb) for pixels in (photo, expected))
-    places = np.minimum(template.plain_places // 2, np.array(size_of(ours)) - TILE)
-    least = max(_COLOUR_THRESHOLD * template.threshold, _NOISE_MARGIN * _noise(ours[..., 1:], theirs[..., 1:], places))
-    colour = cv2.max(*(_in_thresholds(ours[..., c].copy(), theirs[..., c].copy(), least) for c in (1, 2)))
-    return cv2.max(brightness, cv2.resize(colour, size_of(brightness)))
+    tints = [cv2.transform(halve(each), template.copper.channels) for each in (comparison.photo, comparison.template)]
+    if not template.is_scan or np.ptp(tints[0][::2, ::2, 1:], axis=(0, 1)).max() > _SCAN_COLOUR:
+        places = np.minimum(plain // 2, np.array(size_of(tints[0])) - TILE)
+        for_colour = max(for_colour, _NOISE_MARGIN * _noise(tints[0][..., 1:], tints[1][..., 1:], places))
+        channels = zip(*(cv2.split(each)[1:] for each in tints), strict=True)
+        colour = cv2.max(*(_in_thresholds(a, b, for_colour, -(-tolerance // 2), _EDGE_SHARES[0]) for a, b in channels))
+        strength = cv2.max(strength, cv2.resize(colour, size_of(strength)))
+    return Difference(cv2.copyTo(strength, seen), tolerance)
+
+
+def share_beyond_etching(comparison: Comparison, template: Template, tolerance: int, core: Box) -> float:
+    """How much of a spot is left if edges may be out by one pixel more. A sliver along an edge leaves little."""
+    around = grow(core, tolerance + 5)
+    ours, theirs = (template.copper.tone(window(around, each)) for each in (comparison.photo, comparison.template))
+    usual, wider = (
+        float(_excess(ours, theirs, each)[3:-3, 3:-3].max(initial=0)) for each in (tolerance, tolerance + 1)
+    )
+    return wider / usual if usual > _MOST_OF_CONTRAST * template.copper.contrast else 1.0  # else it differs in colour
 
 
 def _noise(photo: np.ndarray, expected: np.ndarray, places: np.ndarray) -> float:
     """The standard deviation of the smoothed difference in a typical plain tile."""
-    difference = blur(tiles(photo, places) - tiles(expected, places), _SMOOTHING)
+    difference = blur(tiles(photo, places).astype(np.float32) - tiles(expected, places), _SMOOTHING)
     return float(np.median(difference.reshape(len(places), TILE, -1)[:, 2:-2].std(axis=(1, 2))))
 
 
-def _in_thresholds(photo: np.ndarray, expected: np.ndarray, threshold: float) -> np.ndarray:
-    """One channel. Edges never coincide, so each pixel may take what lies within half a pixel, and 3 % more."""
-    low, high = cv2.erode(expected, square(1)), cv2.dilate(expected, square(1))
-    above = cv2.subtract(photo, cv2.addWeighted(high, 0.515, expected, 0.515, 0))
-    below = cv2.subtract(cv2.addWeighted(low, 0.485, expected, 0.485, 0), photo)
-    excess = _smoothed(above, below)
-    # Ringing and glare leave more near a strong edge. How much more is measured on this photo.
-    contrast = cv2.dilate(cv2.subtract(high, low), square(2))
+def _grain(photo: np.ndarray, places: np.ndarray) -> float:
+    """How much of the photo's own pixel noise is left after smoothing."""
+    plain = tiles(photo, places).astype(np.float32)
+    return 0.32 * float(np.median(inner(plain - blur(plain, _SMOOTHING)).std(axis=(1, 2))))
+
+
+def _tolerance(photo: np.ndarray, expected: np.ndarray, threshold: float, template: Template) -> int:
+    """The least that leaves few slivers along the edges, but never so much that a cut track would fit within it."""
+    for tolerance in range(1, _WIDEST_TOLERANCE):
+        slivers = (inner(_excess(photo, expected, tolerance)) > threshold).mean(axis=(1, 2))
+        if np.percentile(slivers, 80) <= _SLIVERS or 2 * tolerance + 5 > template.copper.finest:
+            return tolerance
+    return _WIDEST_TOLERANCE
+
+
+def _in_thresholds(
+    photo: np.ndarray, expected: np.ndarray, threshold: float, tolerance: int, most_share: float
+) -> np.ndarray:
+    """One channel. Ringing and glare leave more near a strong edge; how much is measured here, up to `most_share`."""
+    excess = _excess(photo, expected, tolerance)
+    if not most_share:
+        return excess * np.float32(1 / threshold)
+    contrast = cv2.dilate(cv2.morphologyEx(expected, cv2.MORPH_GRADIENT, square(1)), square(2))
     some_excess, some_contrast = excess[::5, ::5].ravel(), contrast[::5, ::5].ravel()
     strong = some_contrast > _STRONG_EDGE
     share = 2.7 * np.percentile(some_excess[strong] / some_contrast[strong], 99) if strong.sum() > 500 else 0
     if not share:
         return excess * np.float32(1 / threshold)
-    thresholds = np.hypot(threshold, min(share, _MOST_EDGE_SHARE) * np.arange(256))
+    thresholds = np.hypot(threshold, min(share, most_share) * np.arange(256))
     return cv2.multiply(excess, cv2.LUT(contrast, (1 / thresholds).astype(np.float32)), dtype=cv2.CV_32F)
 
 
-def _two_tone_excess(photo: np.ndarray, expected: np.ndarray) -> np.ndarray:
-    """Binarising moves an edge by a whole pixel. So that a thin track still counts, each is sought in the other."""
-    low, high = ([change(pixels, square(1)) for pixels in (photo, expected)] for change in (cv2.erode, cv2.dilate))
-    above = cv2.max(cv2.subtract(photo, high[1]), cv2.subtract(low[0], expected))
-    below = cv2.max(cv2.subtract(low[1], photo), cv2.subtract(expected, high[0]))
-    return _smoothed(above, below)
-
-
-def _smoothed(above: np.ndarray, below: np.ndarray) -> np.ndarray:
-    """Noise lies above and below by turns and cancels; a defect does not."""
+def _excess(photo: np.ndarray, expected: np.ndarray, tolerance: int) -> np.ndarray:
+    """Edges never coincide, so each pixel may take any tone that the other picture has within the tolerance."""
+    if tolerance:  # so that a thin track still counts, each is sought in the other
+        around = square(1) if tolerance == 1 else disc(tolerance)
+        low, high = ([change(pixels, around) for pixels in (photo, expected)] for change in (cv2.erode, cv2.dilate))
+        above = cv2.max(cv2.subtract(photo, high[1]), cv2.subtract(low[0], expected))
+        below = cv2.max(cv2.subtract(low[1], photo), cv2.subtract(expected, high[0]))
+    else:  # half a pixel, and 3 % more
+        above = cv2.subtract(photo, cv2.addWeighted(cv2.dilate(expected, square(1)), 0.515, expected, 0.515, 0))
+        below = cv2.subtract(cv2.addWeighted(cv2.erode(expected, square(1)), 0.485, expected, 0.485, 0), photo)
+    # Noise lies above and below by turns and cancels; a defect does not.
     return cv2.absdiff(blur(above, _SMOOTHING), blur(below, _SMOOTHING))

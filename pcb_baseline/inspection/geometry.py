@@ -21,9 +21,25 @@ def halve(pixels: np.ndarray, halvings: int = 1) -> np.ndarray:
     return pixels
 
 
-def halvings(pixels: np.ndarray, longest_side: int) -> int:
-    """How often to halve a picture until it is no longer than `longest_side`."""
-    return max(0, int(np.ceil(np.log2(max(pixels.shape[:2]) / longest_side))))
+def halvings(size: tuple[int, int], most_pixels: float, least_side: int = 1) -> int:
+    """How often to halve a picture until it has no more than so many pixels, as far as its shorter side allows."""
+    wanted = int(np.ceil(np.log2(size[0] * size[1] / most_pixels) / 2))
+    return max(0, min(wanted, int(np.log2(min(size) / least_side))))
+
+
+def shifting(x: float, y: float) -> np.ndarray:
+    return np.array([[1, 0, x], [0, 1, y], [0, 0, 1.0]])
+
+
+def sample(values: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """The values at N points, interpolated; past the picture, those of its edge."""
+    last = np.array(size_of(values)) - 1
+    points = points.clip(0, last)
+    start = points.astype(int)
+    (x0, y0), (x1, y1) = start.T, np.minimum(start + 1, last).T
+    across, down = (points - start).T.reshape(2, -1, *[1] * (values.ndim - 2))
+    upper, lower = (values[y, x0] * (1 - across) + values[y, x1] * across for y in (y0, y1))
+    return upper + (lower - upper) * down
 
 
 def scaling(factor: float) -> np.ndarray:
@@ -107,3 +123,40 @@ def square(reach: int) -> np.ndarray:
 
 def grey(pixels: np.ndarray) -> np.ndarray:
     return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+
+
+def disc(reach: int) -> np.ndarray:
+    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * reach + 1,) * 2)
+
+
+def shrunk(pixels: np.ndarray, most_pixels: int) -> np.ndarray:
+    """The picture with no more than about so many pixels."""
+    while pixels.shape[0] * pixels.shape[1] > 4 * most_pixels and min(size_of(pixels)) > 1:
+        pixels = halve(pixels)  # several times faster than any other factor
+    factor = min(1.0, float(np.sqrt(most_pixels / (pixels.shape[0] * pixels.shape[1]))))
+    size = [max(1, round(side * factor)) for side in size_of(pixels)]
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+
+
+def hull(mask: np.ndarray) -> np.ndarray:
+    """The corners of the convex hull of a mask that is not empty, N x 2."""
+    outlines = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    return cv2.convexHull(np.vstack(outlines)).reshape(-1, 2)
+
+
+def hull_mask(mask: np.ndarray) -> np.ndarray:
+    return cv2.fillConvexPoly(np.zeros(mask.shape, np.uint8), hull(mask), (255,))
+
+
+def above(values: np.ndarray, level: float) -> np.ndarray:
+    """A mask of 0 and 255."""
+    return (values > level).view(np.uint8) * np.uint8(255)
+
+
+def patches_of(mask: np.ndarray, connectivity: int = 8) -> np.ndarray:
+    """Each connected patch of a mask has a number from 1."""
+    return cv2.connectedComponents(mask.astype(np.uint8), connectivity=connectivity)[1]
+
+
+def morphed(mask: np.ndarray, operation: int, element: np.ndarray) -> np.ndarray:
+    return cv2.morphologyEx(mask.astype(np.uint8), operation, element)

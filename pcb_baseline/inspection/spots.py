@@ -1,18 +1,24 @@
 """Cut a map of differences into spots, and join the spots of one defect."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
-from pcb_baseline.inspection.alignment import NotInspected
-from pcb_baseline.inspection.geometry import Box, area, grow, holds, middle, square, touch, union
+from pcb_baseline.inspection.comparison import Comparison
+from pcb_baseline.inspection.difference import Difference, share_beyond_etching
+from pcb_baseline.inspection.geometry import Box, area, grow, holds, longer_side, middle, square, touch, union, window
+from pcb_baseline.inspection.naming import Shape, name_change
+from pcb_baseline.inspection.template import Template
+from pcb_baseline.inspection.verdict import OTHER
 
 CORE = 0.4  # a spot reaches as far as the difference stays above this share of its peak
+FAINTEST = 0.55  # in thresholds: a cut one pixel wide reaches this
 _GAP = 9  # working pixels: spots nearer than this are one defect
-_MOST_SPOTS = 20_000
-_MOST_JOINED = 1000
-_ALL_OVER = "the photo differs from the template all over: it is the wrong template, or taken in another way"
+_LONG, LARGE = 60, 400  # working pixels, and their area
+_SLIVER, _SLIVER_MARGIN = 10, 1.3  # etching moves a whole stretch of edge, where a bite or a spur is short
+_MOST_SPOTS = 300  # the strongest: more tell nothing new of a board
 
 
 @dataclass(frozen=True)
@@ -24,39 +30,74 @@ class Spot:
     strength: float  # of the difference, in thresholds
     box: Box  # as a person would draw it
     evidence: float  # that it is a defect: above 1 it is called one
-    classes: dict[str, float] | None = None  # the second look's weight for each
+    shape: Shape | None = None  # None where the difference has none that could be named
+    is_grave: bool = False  # long, large or a change in connectivity: nothing may dismiss it
+    classes: dict[str, float] | None = None  # the refiner's weight for each
 
     @property
-    def label(self) -> str | None:
-        return max(self.classes, key=self.classes.__getitem__) if self.classes else None
+    def label(self) -> str:
+        if self.classes:
+            return max(self.classes, key=self.classes.__getitem__)
+        return self.shape.label if self.shape else OTHER
 
 
-def find_spots(strength: np.ndarray, least: float, margin: float) -> list[Spot]:
-    """Strongest first. Each grows from its own peak, so a defect does not run into the faint edge that it lies on."""
-    peaks = cv2.findNonZero(cv2.compare(strength, cv2.max(cv2.dilate(strength, square(2)), least * 1.0001), cv2.CMP_GE))
-    if peaks is None:
-        return []
-    points: np.ndarray = peaks.reshape(-1, 2).astype(int)
+def find_spots(comparison: Comparison, difference: Difference, template: Template, least: float) -> list[Spot]:
+    """Strongest first, down to a strength of `least`, each with its shape."""
+    spots = []
+    for core, peak, strength in peaks(difference.strength, least):
+        spot = Spot(core, peak, strength, grow(core, template.margin), strength)
+        is_long = longer_side(core) >= _LONG
+        if strength > 1 or (is_long and difference.tolerance) or template.is_scan:
+            seed = window(core, difference.strength) >= CORE * strength
+            shape = name_change(comparison, template, core, seed, difference.tolerance)
+            # A hairline is faint, but counts if it cuts a track, or is long and does not just run along an edge.
+            is_line = is_long and difference.tolerance > 0 and _is_off_edges(core, seed, difference, template)
+            is_line |= shape.changes_connectivity and template.is_scan
+            is_grave = is_line or (strength > 1 and (is_long or shape.changes_connectivity or shape.area >= LARGE))
+            evidence = strength / FAINTEST if is_line else strength
+            if difference.tolerance and not is_line and not shape.changes_connectivity and longer_side(core) >= _SLIVER:
+                evidence *= min(
+                    1, _SLIVER_MARGIN * share_beyond_etching(comparison, template, difference.tolerance, core)
+                )
+            box = grow(union(core, shape.extent), template.margin)
+            spot = Spot(core, peak, strength, box, evidence, shape, is_grave)
+        spots.append(spot)
+    return spots
+
+
+def _is_off_edges(core: Box, seed: np.ndarray, difference: Difference, template: Template) -> bool:
+    """Whether a good part of a thin spot lies clear of the template's edges."""
+    reach = difference.tolerance + 2
+    edges = window(grow(core, reach), template.edges) > template.copper.contrast / 2
+    near = cv2.dilate(edges.astype(np.uint8), square(reach))
+    left, top = min(reach, int(core[0])), min(reach, int(core[1]))
+    clear = seed & (near[top : top + seed.shape[0], left : left + seed.shape[1]] == 0)
+    return bool(
+        np.count_nonzero(clear) >= _LONG / 2 and not cv2.erode(seed.astype(np.uint8), square(3), borderValue=0).any()
+    )
+
+
+def peaks(strength: np.ndarray, least: float) -> Iterator[tuple[Box, tuple[int, int], float]]:
+    """Each grows from its own peak, so that a defect does not run into the faint edge that it lies on."""
+    found = cv2.findNonZero(cv2.compare(strength, cv2.max(cv2.dilate(strength, square(2)), least * 1.0001), cv2.CMP_GE))
+    if found is None:
+        return
+    points: np.ndarray = found.reshape(-1, 2).astype(int)
     points = points[np.argsort(-strength[points[:, 1], points[:, 0]], kind="stable")]
     taken = np.zeros((strength.shape[0] + 2, strength.shape[1] + 2), np.uint8)
     flags = 8 | cv2.FLOODFILL_FIXED_RANGE | cv2.FLOODFILL_MASK_ONLY
-    spots: list[Spot] = []
-    for x, y in points.tolist():
-        if taken[y + 1, x + 1]:
-            continue
-        if len(spots) == _MOST_SPOTS:
-            raise NotInspected(_ALL_OVER)
+    for _ in range(_MOST_SPOTS):
+        if not len(points):
+            return
+        x, y = points[0].tolist()
         peak = float(strength[y, x])
         *_, (left, top, width, height) = cv2.floodFill(strength, taken, (x, y), 0, (1 - CORE) * peak, peak, flags)
-        core = left, top, left + width, top + height
-        spots.append(Spot(core, (x, y), peak, grow(core, margin), peak))
-    return spots
+        yield (left, top, left + width, top + height), (x, y), peak
+        points = points[taken[points[:, 1] + 1, points[:, 0] + 1] == 0]
 
 
 def join(spots: list[Spot]) -> list[Spot]:
     """One spot a defect, surest first."""
-    if len(spots) > _MOST_JOINED:
-        raise NotInspected(_ALL_OVER)
     joined: list[Spot] = []
     for spot in sorted(spots, key=lambda spot: (-spot.evidence, -area(spot.core))):
         index = next((index for index, surer in enumerate(joined) if _is_part(spot, surer)), None)

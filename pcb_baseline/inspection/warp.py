@@ -1,12 +1,23 @@
 """Where each point of a template lies in a photo, and how to fit that to within a fraction of a pixel."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from itertools import product
 
 import cv2
 import numpy as np
 
-from pcb_baseline.inspection.geometry import Move, blur, corners, move_points, size_of, square
+from pcb_baseline.inspection.geometry import (
+    Move,
+    blur,
+    corners,
+    grow,
+    move_points,
+    sample,
+    size_of,
+    square,
+    whole_pixels,
+    window,
+)
 
 _POWERS = np.array([(x, y) for x in range(4) for y in range(4 - x)])  # a cubic in x and y
 _STIFF, _SUPPLE = np.array([[1e-3, 4e-3, 5e-3, 1e-2], [1e-4, 2e-4, 1e-4, 1e-4]])  # by a term's degree
@@ -16,7 +27,8 @@ _MOST_STEPS = 6
 _MOST_BEND = 16  # pixels, or a hundredth of a larger template
 _PROBES = np.linspace(0, 1, 5)[np.indices((5, 5)).reshape(2, -1).T]  # a grid over a template
 _NEGLIGIBLE = 0.25  # pixels
-_CELL = 16  # pixels between the points at which a warp is worked out for a whole picture
+CELL = 16  # pixels between the points at which a warp is worked out for a whole picture
+_PIECE = 8192
 
 
 @dataclass(frozen=True)
@@ -26,9 +38,10 @@ class Warp:
     size: tuple[int, int]  # of the template
     matrix: np.ndarray = field(default_factory=lambda: np.eye(3))
     bend: np.ndarray = field(default_factory=lambda: np.zeros((len(_POWERS), 2)))  # pixels, for each of _POWERS
+    flow: np.ndarray | None = None  # what the bend leaves: pixels, for each cell
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
-        return move_points(points + self.offsets(_terms(points, self.size)), self.matrix)
+        return move_points(points + self._drift(points), self.matrix)
 
     def offsets(self, terms: np.ndarray) -> np.ndarray:
         """Bounded, since a cubic runs away where no edge holds it."""
@@ -38,13 +51,22 @@ class Warp:
     def back(self, points: np.ndarray) -> np.ndarray:
         """From the photo to the template. The bend is so gentle that it is nearly the same at both ends."""
         bent = move_points(points, np.linalg.inv(self.matrix))
-        return bent - self.offsets(_terms(np.clip(bent, 0, self.size), self.size))
+        return bent - self._drift(np.clip(bent, 0, self.size))
 
     def zoom(self) -> float:
         """How many times as long the board is in the photo."""
         return float(
             np.sqrt(cv2.contourArea(self(corners((0, 0, *self.size))).astype(np.float32)) / np.prod(self.size))
         )
+
+    def is_plausible(self) -> bool:
+        """Whether a camera could see a flat board so: not folded over, and with no side squeezed."""
+        frame = corners((0, 0, *self.size))
+        seen = self(frame)
+        stretch = np.linalg.norm(seen - np.roll(seen, 1, 0), axis=1) / np.linalg.norm(
+            frame - np.roll(frame, 1, 0), axis=1
+        )
+        return bool(cv2.isContourConvex(seen.astype(np.float32)) and stretch.max() < 2 * stretch.min())
 
     def flattened(self) -> "Warp":
         """The nearest plain homography."""
@@ -54,27 +76,43 @@ class Warp:
     def is_near(self, other: "Warp", pixels: float = _NEGLIGIBLE) -> bool:
         return bool(np.abs(self(_PROBES * self.size) - other(_PROBES * self.size)).max() < pixels)
 
-    def pull(self, photo: np.ndarray, outside: np.ndarray) -> np.ndarray:
-        """The photo in the template's frame, with the pixels of `outside` wherever it shows nothing."""
-        if size_of(photo) == self.size and self.is_near(Warp(self.size)):
+    def pull(self, photo: np.ndarray) -> np.ndarray:
+        """The photo in the template's frame. Where it shows nothing, its edge repeats."""
+        if size_of(photo) == self.size and self.flow is None and self.is_near(Warp(self.size)):
             return photo
-        onto: dict[str, Any] = {"dst": outside.copy(), "borderMode": cv2.BORDER_TRANSPARENT}
-        if self.is_near(flat := self.flattened()):  # several times faster
-            flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-            return cv2.warpPerspective(photo, flat.matrix, self.size, flags=flags, **onto)
-        return cv2.remap(photo, _every_pixel(self, self.size), None, cv2.INTER_LINEAR, **onto)
+        if self.flow is None and max(*self.size, *size_of(photo)) < _PIECE and self.is_near(flat := self.flattened()):
+            flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP  # several times faster
+            return cv2.warpPerspective(photo, flat.matrix, self.size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+        return resample(photo, self, self.size)
 
     def push(self, values: np.ndarray, size: tuple[int, int]) -> np.ndarray:
         """A map over the template in the frame of a photo of this size, with 0 around the board."""
-        return cv2.remap(values, _every_pixel(self.back, size), None, cv2.INTER_NEAREST)
+        return resample(values, self.back, size, cv2.INTER_NEAREST, cv2.BORDER_CONSTANT)
+
+    def _drift(self, points: np.ndarray) -> np.ndarray:
+        drift = self.offsets(_terms(points, self.size))
+        return drift if self.flow is None else drift + sample(self.flow, (points + 0.5) / CELL - 0.5)
 
 
-def _every_pixel(move: Move, size: tuple[int, int]) -> np.ndarray:
-    """Where each pixel of a picture goes, interpolated from a grid."""
-    columns, rows = ((np.arange(-1, side // _CELL + 2) + 0.5) * _CELL - 0.5 for side in size)
-    grid = np.stack(np.meshgrid(columns, rows), axis=-1)
-    coarse = move(grid.reshape(-1, 2)).reshape(grid.shape).astype(np.float32)
-    return cv2.resize(coarse, None, fx=_CELL, fy=_CELL)[_CELL:, _CELL:][: size[1], : size[0]]
+def resample(
+    values: np.ndarray,
+    move: Move,
+    size: tuple[int, int],
+    interpolation: int = cv2.INTER_LINEAR,
+    border: int = cv2.BORDER_REPLICATE,
+) -> np.ndarray:
+    """A picture of this size, each pixel taken from where `move` puts it. In pieces, as OpenCV stops at 32,767."""
+    result = np.empty((size[1], size[0], *values.shape[2:]), values.dtype)
+    for left, top in product(range(0, size[0], _PIECE), range(0, size[1], _PIECE)):
+        piece = result[top : top + _PIECE, left : left + _PIECE]
+        columns, rows = ((np.arange(-1, side // CELL + 2) + 0.5) * CELL - 0.5 for side in size_of(piece))
+        grid = np.stack(np.meshgrid(columns + left, rows + top), axis=-1)
+        points = move(grid.reshape(-1, 2))
+        box = whole_pixels(grow((*points.min(axis=0), *points.max(axis=0)), 2), size_of(values))
+        coarse = (points - box[:2]).reshape(grid.shape).astype(np.float32)
+        places = cv2.resize(coarse, None, fx=CELL, fy=CELL)[CELL:, CELL:][: piece.shape[0], : piece.shape[1]]
+        piece[:] = cv2.remap(window(box, values), places, None, interpolation, borderMode=border)
+    return result
 
 
 def relief(grey: np.ndarray) -> np.ndarray:
@@ -136,7 +174,7 @@ class Edges:
             return self._values, np.zeros(len(self._values), bool)
         places = (move_points(self._points + warp.offsets(self._terms), warp.matrix) + 0.5) / self._scale - 0.5
         seen = ((places >= 0) & (places <= np.array(size_of(photo)) - 1)).all(axis=1)
-        return cv2.remap(photo, places[None].astype(np.float32), None, cv2.INTER_LINEAR)[0] - 128.0, seen
+        return sample(photo, np.nan_to_num(places)) - 128.0, seen
 
 
 def _terms(points: np.ndarray, size: tuple[int, int]) -> np.ndarray:

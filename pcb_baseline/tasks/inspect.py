@@ -1,22 +1,23 @@
-"""Whole boards against a golden template: align, compare, look again, classify."""
+"""`inspect`: a verdict for each photo, or the score of the inspection on an annotated source."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
-from pcb_baseline.inspection.calibration import calibrate
-from pcb_baseline.inspection.inspector import SENSITIVITIES, Inspector
+from pcb_baseline.inspection.judgement import check_sensitivity
 from pcb_baseline.inspection.parallel import side_by_side
-from pcb_baseline.inspection.template import Template
-from pcb_baseline.tasks.inspection_files import Outputs, open_outputs
-from pcb_baseline.tasks.inspection_model import load_model
-from pcb_baseline.tasks.photo_files import Paths, Photo, find_photos, inspect_photo
-from pcb_boards.images import read_image
-from pcb_boards.records import SourceOptions
+from pcb_baseline.results.inspected import InspectionScores, PhotoResult
+from pcb_baseline.tasks.inspecting.inspection_files import inspect_file, open_outputs
+from pcb_baseline.tasks.inspecting.inspection_model import names_a_model
+from pcb_baseline.tasks.inspecting.photo_files import Paths, find_photos, good_photos
+from pcb_baseline.tasks.inspecting.reference_folder import reference_folders
+from pcb_baseline.tasks.inspector import Inspector, learned_inspector
+from pcb_boards.records import SourceArguments, SourceOptions
 from pcb_precision.detection import check_iou
 
 
 def inspect(
-    model: str | Path,
+    model: Paths | None = None,
     photos: Paths | None = None,
     template: str | Path | None = None,
     *,
@@ -31,46 +32,55 @@ def inspect(
     split: str = "test",
     split_seed: int = 0,
     iou: float = 0.33,
-    **source_options: Any,
-) -> Any:
-    """Find and classify the defects on whole boards.
+    **source_options: Unpack[SourceArguments],
+) -> list[PhotoResult] | InspectionScores:
+    """Find and name the defects on whole boards, and return one result a photo.
 
-    Returns one {"image", "status", "reason", "defects"} a photo. With `source` in place of photos and a template, it
-    inspects that source's `split` and returns the scores, with that list under "photos".
+    The first argument is a reference, or a folder of them. With `template` or `source` it is a model, and may be left
+    out. With `source`, that source's `split` is inspected and the scores are returned, with the results under "photos".
     """
     options = SourceOptions(**source_options)
-    if not SENSITIVITIES[0] <= sensitivity <= SENSITIVITIES[1]:
-        raise ValueError("--sensitivity must lie between {} and {}".format(*SENSITIVITIES))
-    if source is None:
-        if not (photos and template):
-            raise ValueError("name the photos and their --template, or a --source to score the inspection on")
+    check_sensitivity(sensitivity)
+    paths = [*_listed(model), *_listed(photos)]
+    first = paths.pop(0) if model else None
+    is_reference = first is not None and bool(reference_folders(first))
+    if is_reference and (template or good or source):
+        raise ValueError(f"{first} is a reference, which has its good photos; give no --template, --good or --source")
+
+    if source is not None:
+        from pcb_baseline.tasks.inspecting.inspect_source import score_source
+        from pcb_boards.sources import open_source
+
+        if paths or template or good:
+            raise ValueError("--source brings its own photos and templates; give no PHOTO, --template or --good")
+        check_iou(iou)
         with open_outputs(out, score_maps, csv, report) as outputs:
-            results = _inspect_photos(model, photos, template, sensitivity, good, outputs)
-            outputs.finish(results, results)
-        return results
+            boards = open_source(source, options)
+            scores = score_source(first, boards, config, split, split_seed, sensitivity, iou, outputs)
+            outputs.finish(scores, scores["photos"])
+        return scores
 
-    from pcb_baseline.tasks.inspect_source import score_source
-    from pcb_boards.sources import open_source
-
-    if photos or template or good:
-        raise ValueError("--source brings its own photos and templates; give no PHOTO, --template or --good with it")
-    check_iou(iou)
+    if first is not None and not is_reference and not names_a_model(first):
+        paths.insert(0, first)
+        first = None
+    if not paths or not (is_reference or template or good):
+        raise ValueError(
+            "name a reference from `learn` and the photos, or the photos and their --template, or a --source"
+        )
     with open_outputs(out, score_maps, csv, report) as outputs:
-        scores = score_source(model, open_source(source, options), config, split, split_seed, sensitivity, iou, outputs)
-        outputs.finish(scores, scores["photos"])
-    return scores
+        found = find_photos(paths)
+        if is_reference and first is not None:
+            inspector = Inspector.load(first, sensitivity)
+        else:
+            goods = good_photos([*_listed(template), *_listed(good)])
+            learned = learned_inspector(goods, first, "template", first_is_anchor=bool(template), self_test=False)
+            inspector = replace(learned, sensitivity=sensitivity)
+        results = list(
+            side_by_side(lambda photo: inspect_file(photo, inspector.judge, outputs)[0], found, "Inspecting")
+        )
+        outputs.finish(results, results)
+    return results
 
 
-def _inspect_photos(
-    model: str | Path, paths: Paths, template: str | Path, sensitivity: float, good: Paths | None, outputs: Outputs
-) -> list[dict[str, Any]]:
-    photos = find_photos(paths)
-    golden = Template(read_image(Path(template).expanduser()), str(template))
-    inspector = Inspector(load_model(model), golden, sensitivity)
-    if good:
-        inspector = calibrate(inspector, [photo.file for photo in find_photos(good)])
-
-    def inspect_one(photo: Photo) -> dict[str, Any]:
-        return inspect_photo(lambda: inspector, photo, outputs, outputs.score_maps)[0]
-
-    return list(side_by_side(inspect_one, photos, "Inspecting"))
+def _listed(paths: Paths | None) -> list[str | Path]:
+    return [] if paths is None else [paths] if isinstance(paths, str | Path) else list(paths)

@@ -95,10 +95,10 @@ class TrainingRun:
         return results
 
     def _train_refiner(self, training: Training, folder: Path) -> None:
-        from pcb_baseline.tasks.train_refiner import train_inspector
+        from pcb_baseline.tasks.inspecting.train_refiner import train_refiner
 
         splits = split_samples(self.source, self.settings.config, self.settings.split_seed)
-        training["inspector"] = train_inspector(self.source, splits, folder, self.settings.seed)  # type: ignore[typeddict-item]
+        training["inspector"] = train_refiner(self.source, splits, folder, self.settings.seed, self.device)
 
 
 @contextmanager

@@ -10,12 +10,12 @@ import sys
 
 import pytest
 from huggingface_hub import ModelCard, SpaceCard
+from pcb_baseline.inspection.second_look import FILE_NAME as SECOND_LOOK
 from support.hub import Repo
 
 import pcb_baseline
 import pcb_precision
 from pcb_baseline import publish
-from pcb_baseline.inspection.second_look import FILE_NAME as SECOND_LOOK
 
 pytestmark = pytest.mark.filterwarnings("ignore:Use 'content=:DeprecationWarning")  # inside huggingface_hub
 

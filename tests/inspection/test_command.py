@@ -9,7 +9,7 @@ from PIL import Image
 from support.boards import bad, good, sample
 
 import pcb_baseline
-from pcb_baseline.tasks.inspection_files import file_keys
+from pcb_baseline.tasks.inspecting.photo_files import file_keys
 from pcb_boards.sources import open_source
 from pcb_boards.splits import split_samples
 from pcb_precision import CLASSES

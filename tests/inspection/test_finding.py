@@ -6,11 +6,12 @@ from functools import partial
 import cv2
 import numpy as np
 import pytest
-from support.boards import bad, defects_in, golden, good, inspector, inspector_of, levels, painted, sample
+from support.boards import bad, defects_in, golden, good, inspector, inspector_of, levels, painted, reference_of, sample
 
 from benchmarks._captures import Capture
 from pcb_baseline.inspection import alignment
 from pcb_baseline.inspection.geometry import holds, middle, move_box, move_points
+from pcb_baseline.inspection.search import find_boards
 from pcb_precision import CLASSES
 from pcb_precision.detection import detection_scores
 
@@ -52,7 +53,7 @@ def test_any_placement_is_recovered_to_a_fraction_of_a_pixel(seed):
     capture = Capture(random.uniform(0, 360), random.uniform(0.9, 1.1), 0.02, int(random.integers(80)), 0.2, 1, 3)
     photo, matrix = capture.take(good(seed % 3), seed)
     points = random.uniform((30, 30), (930, 670), (50, 2))
-    warp = inspector(seed % 3).template.aligner.locate(photo)
+    warp = find_boards(photo, [reference_of(inspector(seed % 3))]).boards[0].warp
     assert np.abs(warp(points) - move_points(points, matrix)).max() < 0.5
     assert np.abs(warp.back(warp(points)) - points).max() < 0.1
 
@@ -87,7 +88,7 @@ def test_a_large_template_is_compared_at_half_size_but_boxes_are_full_size():
     double = Capture(scale=2)
     photo, matrix = replace(double, angle=5).take(bad())
     large = inspector_of(cv2.resize(golden(), None, fx=2, fy=2))
-    assert large.template.halvings == 1
+    assert reference_of(large).template.halvings == 1
     assert_finds_exactly(defects_in(photo, large), sample().shapes, matrix)
 
 
@@ -129,13 +130,13 @@ def test_a_templates_features_are_computed_once(monkeypatch):
     )
     by = inspector_of(golden())
     for angle in (20, 30, 40):
-        by.find(Capture(angle).take(good())[0])
+        by(Capture(angle).take(good())[0])
     assert len(shapes) == len(set(shapes)) == 4
 
 
 def test_the_score_map_is_above_half_on_the_defects_only():
     photo, matrix = Capture(angle=30).take(bad())
-    scores = inspector().score_map(inspector().find(photo), photo.shape[1::-1])
+    scores = inspector().judge(photo).score_map(photo.shape[1::-1])
     assert scores.shape == photo.shape[:2]
     for shape in sample().shapes:
         x0, y0, x1, y1 = map(round, move_box(shape.box, partial(move_points, matrix=matrix)))

@@ -1,8 +1,9 @@
-"""Comparison alone on real boards of the development designs, and on DeepPCB's train list."""
+"""With no model, on real boards: the development designs, DeepPCB's train list, and photos from real rigs."""
 
 import pytest
 from support.boards import defects_in, inspector_of
 
+from benchmarks import rigs
 from pcb_boards.images import read_image
 from pcb_boards.sources import open_source
 from pcb_precision.detection import detection_scores
@@ -22,4 +23,21 @@ def test_defects_are_found(real_data, folder, chosen, most_false_calls):
         found, [[{"box": shape.box, "label": shape.label} for shape in s.shapes] for s in samples]
     )
     assert scores["found_rate"] >= 99
+    assert scores["class_accuracy"] >= 97
     assert scores["false_calls_per_board"] <= most_false_calls
+
+
+def test_separately_etched_boards(real_data):
+    scores = rigs.etched(real_data, rigs.ours)
+    assert scores.found >= 0.9 * scores.defects and scores.false_calls <= scores.boards
+    assert scores.named >= 0.85 * scores.nameable
+
+
+def test_assembled_boards_beside_their_neighbours(real_data):
+    scores = rigs.assembled(real_data, rigs.ours)
+    assert scores.found >= 0.75 * scores.defects and scores.false_calls <= scores.boards
+
+
+def test_tape_on_a_board_with_tall_parts(real_data):
+    scores = rigs.good_and_bad(real_data, "taped", rigs.ours)
+    assert len(scores.bad_failed) == 5 and len(scores.good_passed) >= 4

@@ -1,18 +1,15 @@
 """Synthetic boards for the inspection tests."""
 
+from dataclasses import asdict, replace
 from functools import cache
 
 import numpy as np
 
-from pcb_baseline.inspection.inspector import Inspector, Model
-from pcb_baseline.inspection.template import Template
-from pcb_baseline.runtime.classifying import Classifier
+from pcb_baseline import Inspector
+from pcb_baseline.inspection.good_boards import GoodPhoto
+from pcb_baseline.tasks.inspector import learned_inspector
 from pcb_boards.images import read_image
 from pcb_boards.synthetic import good_photo, synthetic_source
-from pcb_precision import CLASSES
-
-# For tests of finding defects, which do not look at classes.
-UNDECIDED = Classifier(list(CLASSES), lambda crops: np.zeros((len(crops), len(CLASSES))))
 
 
 @cache
@@ -39,8 +36,10 @@ def bad(label="mouse_bite", design=0):
     return read_image(sample(label, design).image)
 
 
-def inspector_of(pixels, second_look=None):
-    return Inspector(Model(UNDECIDED, second_look), Template(pixels, "template"))
+def inspector_of(*photos, **options):
+    """Without the self-test, which most tests have no use for."""
+    named = [GoodPhoto(f"good-{number}", lambda photo=photo: photo) for number, photo in enumerate(photos)]
+    return learned_inspector(named, None, "board", self_test=False, **options)
 
 
 @cache
@@ -48,8 +47,18 @@ def inspector(design=0):
     return inspector_of(golden(design))
 
 
+def reference_of(by):
+    return by.designs[0].reference
+
+
+def with_model(by, model):
+    return Inspector([by.designs[0]._replace(reference=replace(reference_of(by), model=model))])
+
+
 def defects_in(photo, by):
-    return by.describe(photo, by.find(photo))
+    verdict = by(photo)
+    assert verdict.reason is None
+    return [asdict(defect) for defect in verdict.defects]
 
 
 def painted(pixels, box, colour):

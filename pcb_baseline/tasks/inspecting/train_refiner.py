@@ -1,33 +1,42 @@
-"""Train the second look on the spots that comparison finds in a source's training photos."""
+"""Train the refiner on the spots that comparison finds in a source's training photos."""
 
-import sys
+import logging
 import time
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 
-from pcb_baseline.inspection.alignment import NotInspected
-from pcb_baseline.inspection.comparison import Comparison, compare
+from pcb_baseline.inspection.comparison import Comparison, align, compare
+from pcb_baseline.inspection.difference import find_difference
 from pcb_baseline.inspection.geometry import Box, grow, holds, longer_side, middle, move_box, times
 from pcb_baseline.inspection.parallel import side_by_side
-from pcb_baseline.inspection.second_look import FILE_NAME, FORMAT_VERSION, PATCH_SIZE, cut_patch, frame_of
-from pcb_baseline.inspection.spots import CORE, Spot, find_spots
-from pcb_baseline.inspection.template import TemplateCache, working_halvings
+from pcb_baseline.inspection.refiner import FILE_NAME, FORMAT_VERSION, PATCH_SIZE, cut_patch, frame_of
+from pcb_baseline.inspection.refiner_network import exported, fit
+from pcb_baseline.inspection.search import find_boards
+from pcb_baseline.inspection.spots import CORE, Spot, peaks
+from pcb_baseline.inspection.verdict import NotInspected
+from pcb_baseline.results.classified import RefinerTraining
+from pcb_baseline.runtime.tones import distinct_tones
+from pcb_baseline.tasks.inspecting.source_templates import SourceTemplates
 from pcb_boards.images import read_image
 from pcb_boards.records import Sample, Source
 
+logger = logging.getLogger(__name__)
+
 _STORED_SIZE = 60  # a patch with room to shift and zoom it
 _WINDOW = 1.3  # times the side of a usual box
-_FAINTEST = 0.4  # in thresholds: a raised sensitivity brings such spots to the second look
+_FAINTEST = 0.4  # in thresholds: a raised sensitivity brings such spots to the refiner
 _MOST_GOOD_SPOTS = 8  # of one photo, the strongest
 _MOST_PHOTOS = 2000
 _MOST_PIXELS = 2e9
 _FEWEST_DEFECTS = 20
 _FEWEST_FALSE_CALLS = 20  # fewer teach nothing about what may be dismissed
-_DEFECTS_FOR_FULL_SAY = 5000  # with fewer, it names classes less well than the classifier, above all on new designs
+_DEFECTS_FOR_FULL_WEIGHT = 5000  # with fewer, it names classes less well than the classifier, above all on new designs
 _EPOCHS = 30
 _MOST_SEEN = 240_000
 
@@ -40,33 +49,34 @@ class Example:
     strength: float
 
 
-def train_inspector(
-    source: Source, splits: dict[str, list[Sample]], model_dir: Path, seed: int
-) -> dict[str, Any] | None:
-    """Write the second look into `model_dir` and describe it. None if the source gives it too little to learn from."""
+def train_refiner(
+    source: Source, splits: dict[str, list[Sample]], model_dir: Path, seed: int, device: torch.device
+) -> RefinerTraining | None:
+    """Write the refiner into `model_dir` and describe it. None if the source gives it too little to learn from."""
     start = time.perf_counter()
     samples = _affordable([sample for sample in splits.get("train", ()) if sample.template], seed)
-    sides = [longer_side(shape.box) / 2 ** working_halvings(s.size) for s in samples for shape in s.shapes]
+    sides = [longer_side(shape.box) for sample in samples for shape in sample.shapes]
     if len(sides) < _FEWEST_DEFECTS:
         return None
-    window = _WINDOW * float(np.median(sides))
-    found = list(side_by_side(partial(_examples, TemplateCache(), window), samples, "Comparing with templates"))
+    templates = SourceTemplates()
+    window = _WINDOW * float(np.median(sides)) / 2 ** _usual_halvings(templates, samples)
+    found = list(side_by_side(partial(_examples, templates, window), samples, "Comparing with templates"))
     examples = [example for photo, _ in found for example in photo]
     defects = sum(example.label is not None for example in examples)
     if left_out := sum(tones is None for _, tones in found):
-        print(f"{left_out} training photos cannot be compared with their templates.", file=sys.stderr)
+        logger.warning("%s training photos cannot be compared with their templates.", left_out)
     if defects < _FEWEST_DEFECTS:
         return None
 
     labels = [name for name in source.classes if any(example.label == name for example in examples)]
-    reach = _reach(examples, len(samples))
+    reach = _most_dismissed(examples, len(samples))
     others = len(examples) - defects
     if not reach:  # it will dismiss nothing, so faint spots would only use up its training time
         examples = [example for example in examples if example.label]
-    tones = np.unique(np.round([tones / 8 for _, tones in found if tones is not None]) * 8, axis=0).tolist()
-    say = min(1.0, defects / _DEFECTS_FOR_FULL_SAY) ** 2
-    stored = {"labels": labels, "window": window, "reach": reach, "say": say, "tones": tones}
-    _fit_and_save(examples, stored | {"format_version": FORMAT_VERSION}, seed, Path(model_dir) / FILE_NAME)
+    tones = distinct_tones(tones for _, tones in found if tones is not None)
+    fusion_weight = min(1.0, defects / _DEFECTS_FOR_FULL_WEIGHT) ** 2
+    stored = {"labels": labels, "window": window, "reach": reach, "say": fusion_weight, "tones": tones}
+    _fit_and_save(examples, stored | {"format_version": FORMAT_VERSION}, seed, device, Path(model_dir) / FILE_NAME)
     return {
         "photos": len(samples) - left_out,
         "defect_spots": defects,
@@ -80,15 +90,25 @@ def _affordable(samples: list[Sample], seed: int) -> list[Sample]:
     """A random share of a large source, with each template's photos together."""
     order = np.random.default_rng(seed).permutation(len(samples))[:_MOST_PHOTOS]
     pixels = np.cumsum([np.prod(samples[index].size) for index in order])
-    return TemplateCache.in_order([samples[index] for index in sorted(order[pixels <= _MOST_PIXELS])])
+    return SourceTemplates.in_order([samples[index] for index in sorted(order[pixels <= _MOST_PIXELS])])
 
 
-def _examples(templates: TemplateCache, window: float, sample: Sample) -> tuple[list[Example], np.ndarray | None]:
+def _usual_halvings(templates: SourceTemplates, samples: list[Sample]) -> int:
+    halvings = []
+    for sample in samples[:: -(-len(samples) // 5)]:
+        with suppress(NotInspected):
+            halvings.append(templates.of(sample).template.halvings)
+    return int(np.median(halvings or [0]))
+
+
+def _examples(templates: SourceTemplates, window: float, sample: Sample) -> tuple[list[Example], np.ndarray | None]:
     """A photo's spots with the annotators' answers, and its template's tones."""
     try:
-        template = templates.of(sample)
-        comparison = compare(read_image(sample.image), template)
-        spots = find_spots(comparison.strength, _FAINTEST, template.margin)
+        reference = templates.of(sample)
+        template, board = reference.template, find_boards(read_image(sample.image), [reference]).boards[0]
+        comparison = compare(align(board.photo, board.warp, template), template)
+        strength = find_difference(comparison, template).strength
+        spots = [Spot(core, peak, most, core, most) for core, peak, most in peaks(strength, _FAINTEST)]
     except NotInspected:
         return [], None
     drawn = [
@@ -116,8 +136,8 @@ def _example(comparison: Comparison, window: float, spot: Spot, label: str | Non
     return Example(patch, label, frame.relative(box), spot.strength)
 
 
-def _reach(examples: list[Example], photos: int) -> float:
-    """The strongest difference that the second look may dismiss: most false calls are fainter, most defects stronger.
+def _most_dismissed(examples: list[Example], photos: int) -> float:
+    """The strongest difference that the refiner may dismiss: most false calls are fainter, most defects stronger.
 
     0 unless harmless differences are commonplace. A few strong ones are defects that the annotators missed.
     """
@@ -128,9 +148,7 @@ def _reach(examples: list[Example], photos: int) -> float:
     return float(min(np.percentile(harmless[harmless > 1], 90), np.percentile(defects, 25)))
 
 
-def _fit_and_save(examples: list[Example], stored: dict[str, Any], seed: int, file: Path) -> None:
-    from pcb_baseline.inspection.network import exported, fit
-
+def _fit_and_save(examples: list[Example], stored: dict[str, Any], seed: int, device: torch.device, file: Path) -> None:
     ids = {name: index for index, name in enumerate([None, *stored["labels"]])}
     network = fit(
         np.stack([example.patch for example in examples]),
@@ -139,6 +157,7 @@ def _fit_and_save(examples: list[Example], stored: dict[str, Any], seed: int, fi
         len(stored["labels"]),
         min(_EPOCHS * len(examples), _MOST_SEEN),
         seed,
+        device,
         ragged=stored["reach"] > 0,
     )
     file.write_bytes(exported(network, stored))

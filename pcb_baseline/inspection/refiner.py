@@ -1,10 +1,9 @@
-"""The learned second look: a small network that sees a spot in the photo and in the template, side by side.
+"""The refiner: a small network that sees a spot in the photo and in the template, side by side.
 
 It answers with a class or "no defect", and with the box that the annotators would have drawn.
 """
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import cv2
@@ -15,8 +14,7 @@ from pcb_baseline.inspection.geometry import Box, blur, grow, longer_side, middl
 from pcb_baseline.inspection.spots import Spot
 from pcb_baseline.inspection.template import Template
 from pcb_baseline.runtime.classifying import BATCH_SIZE
-from pcb_baseline.runtime.model_folders import model_folder
-from pcb_baseline.runtime.sessions import open_onnx
+from pcb_baseline.runtime.tones import are_familiar
 
 FILE_NAME = "second_look.onnx"
 FORMAT_VERSION = 1
@@ -45,24 +43,24 @@ class Frame:
 
 
 @dataclass(frozen=True)
-class SecondLook:
+class Refiner:
     session: Any
     labels: list[str]  # the network's first class, before these, is "no defect"
     window: float  # the side of a patch, in working pixels, unless a spot needs more
-    reach: float  # the strongest difference that it may dismiss in a photo, in thresholds; 0: none anywhere
-    say: float  # the weight of its class beside the classifier's, from 0 to 1
+    most_dismissed: float  # the strongest difference that it may dismiss in a photo, in thresholds; 0: none anywhere
+    fusion_weight: float  # the weight of its class beside the classifier's, from 0 to 1
     tones: list[Any]  # of the templates that it was trained with
 
     def faintest(self, template: Template) -> float:
         """The faintest spot to bring to it, in thresholds. A scan's threshold is set by ragged edges, not by noise, so
-        a look that can tell them from scratches may go below it."""
-        return _FAINTEST if self.reach and template.two_tone else 1.0
+        a refiner that can tell them from scratches may go below it."""
+        return _FAINTEST if self.most_dismissed and template.is_scan else 1.0
 
     def knows(self, template: Template) -> bool:
-        """Whether it was trained on pictures of this kind. On any other it has no say."""
-        return bool((np.abs(np.array(self.tones) - template.tones).max(axis=(1, 2)) <= _FAMILIAR_WITHIN).any())
+        """Whether it was trained on pictures of this kind. On any other it is not used."""
+        return are_familiar(template.tones, self.tones, _FAMILIAR_WITHIN)
 
-    def review(self, comparison: Comparison, spots: list[Spot], template: Template) -> list[Spot]:
+    def review(self, comparison: Comparison, strength: np.ndarray, spots: list[Spot], template: Template) -> list[Spot]:
         reviewed = []
         for start in range(0, len(spots), BATCH_SIZE):
             batch = spots[start : start + BATCH_SIZE]
@@ -71,22 +69,24 @@ class SecondLook:
             for spot, frame, chances, box in zip(batch, frames, *answers, strict=True):
                 good, defect = float(chances[0]), float(chances[1:].sum())
                 evidence = spot.evidence
-                if self._may_dismiss(spot, comparison, template):
-                    evidence = min((defect / good / _LEAST_ODDS) ** 0.25, evidence / _FAINTEST)
-                classes = dict(zip(self.labels, ((chances[1:] / defect) ** self.say).tolist(), strict=True))
+                if self._may_dismiss(spot, strength, template):
+                    evidence = min((defect / good / _LEAST_ODDS) ** 0.25, spot.strength / _FAINTEST)
+                classes = dict(zip(self.labels, ((chances[1:] / defect) ** self.fusion_weight).tolist(), strict=True))
                 fitted = union(frame.box(box), self._surely_defect(spot))
                 reviewed.append(replace(spot, box=fitted, evidence=evidence, classes=classes))
         return reviewed
 
-    def _may_dismiss(self, spot: Spot, comparison: Comparison, template: Template) -> bool:
-        """Never a solid patch. In a binarised scan all else has full contrast, so its strength tells nothing."""
-        if not self.reach or (spot.strength > self.reach and not template.two_tone):
+    def _may_dismiss(self, spot: Spot, strength: np.ndarray, template: Template) -> bool:
+        """Never a grave spot or a solid one. In a scan all has full contrast, so strength tells nothing there."""
+        if spot.is_grave or not self.most_dismissed or (spot.strength > self.most_dismissed and not template.is_scan):
             return False
-        return bool(cv2.erode(window(grow(spot.core, 1), comparison.strength), square(_SOLID // 2)).max() <= 1)
+        return bool(cv2.erode(window(grow(spot.core, 1), strength), square(_SOLID // 2)).max() <= 1)
 
     def _surely_defect(self, spot: Spot) -> Box:
         """Where harmless differences are common, a spot may trail along an edge, away from the defect at its peak."""
-        return grow((*spot.peak, *spot.peak), 1) if self.reach and _fits_a_frame(spot, self.window) else spot.core
+        return (
+            grow((*spot.peak, *spot.peak), 1) if self.most_dismissed and _fits_a_frame(spot, self.window) else spot.core
+        )
 
     def _ask(self, patches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean of the answers for each patch as it is, and turned half round."""
@@ -113,12 +113,8 @@ def cut_patch(comparison: Comparison, frame: Frame, size: int) -> np.ndarray:
     return cv2.resize(blur(np.dstack(cuts), 0.4 * side / size if side > 1.5 * size else 0), (size, size))
 
 
-def load_second_look(model: str | Path) -> SecondLook | None:
-    """None for a model without one, which inspects by comparison alone."""
-    folder = model_folder(model)
-    if folder is None or not (folder / FILE_NAME).is_file():
-        return None
-    session, stored = open_onnx(folder / FILE_NAME)
+def refiner_of(session: Any, stored: dict[str, Any]) -> Refiner:
+    """From the ONNX file and its metadata."""
     if stored["format_version"] > FORMAT_VERSION:
-        raise ValueError(f"{folder / FILE_NAME} was written by a later pcb-defects; upgrade to use it")
-    return SecondLook(session, *(stored[key] for key in ("labels", "window", "reach", "say", "tones")))
+        raise ValueError(f"{FILE_NAME} was written by a later pcb-defects; upgrade to use it")
+    return Refiner(session, *(stored[key] for key in ("labels", "window", "reach", "say", "tones")))

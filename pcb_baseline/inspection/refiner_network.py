@@ -1,4 +1,4 @@
-"""The second look's network and its training."""
+"""The refiner's network and its training."""
 
 import math
 from typing import Any
@@ -9,7 +9,8 @@ from torch import nn
 from torch.nn import functional
 from tqdm import trange
 
-from pcb_baseline.inspection.second_look import PATCH_SIZE
+from pcb_baseline.inspection.refiner import PATCH_SIZE
+from pcb_baseline.torch_backend.devices import memory_format
 from pcb_baseline.torch_backend.onnx_export import to_onnx
 
 _WIDTHS = ((24, 2), (32, 2), (32, 1), (64, 2), (64, 1), (96, 2))  # channels and stride of each convolution
@@ -46,26 +47,32 @@ class Network(nn.Module):
 
 
 def fit(
-    patches: np.ndarray, labels: np.ndarray, boxes: np.ndarray, classes: int, seen: int, seed: int, ragged: bool
+    patches: np.ndarray,
+    labels: np.ndarray,
+    boxes: np.ndarray,
+    classes: int,
+    seen: int,
+    seed: int,
+    device: torch.device,
+    ragged: bool,
 ) -> Network:
     """Train until `seen` patches have been shown. They are N x side x side x 6, with room to move the frame.
 
     With `ragged`, it learns to bear edges that fit worse than the source's do.
     """
-    device = "cuda" if torch.cuda.is_available() else "cpu"
-    with torch.random.fork_rng():
+    with torch.random.fork_rng([]):
         torch.manual_seed(seed)
-        network = Network(classes).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        network = Network(classes).to(device, memory_format=memory_format(device))  # type: ignore[call-overload]
         data = [torch.from_numpy(array).to(device) for array in (patches, labels, boxes)]
         steps = math.ceil(seen / _BATCH_SIZE)
         optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
         schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 4e-3, total_steps=steps, pct_start=0.15)
         order = torch.cat([torch.randperm(len(labels)) for _ in range(steps * _BATCH_SIZE // len(labels) + 1)])
-        for step in trange(steps, desc="Training the second look", leave=False, delay=1, disable=None):
+        for step in trange(steps, desc="Training the refiner", leave=False, delay=1, disable=None):
             patch, label, box = (array[order[step * _BATCH_SIZE :][:_BATCH_SIZE]] for array in data)
             patch, box = _move(patch.permute(0, 3, 1, 2).float(), box)
             patch = _misregister(patch) if ragged else patch
-            logits, fitted = network(_recapture(patch).contiguous(memory_format=torch.channels_last))
+            logits, fitted = network(_recapture(patch).contiguous(memory_format=memory_format(device)))
             misfit = functional.smooth_l1_loss(fitted, box, reduction="none", beta=0.03).mean(1) * (label > 0)
             loss = functional.cross_entropy(logits, label, label_smoothing=0.02) + _BOX_WEIGHT * misfit.mean()
             optimizer.zero_grad()

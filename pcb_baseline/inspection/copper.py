@@ -1,0 +1,133 @@
+"""What a good board's edges tell: the colours that meet there, and which of them is copper."""
+
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from pcb_baseline.inspection.geometry import above, blur, size_of, square
+
+_SHORTEST_EDGE = 30  # pixels: weave and grain give only shorter ones
+_SIDE = 2.5  # pixels from an edge, where its colours are read
+_MOST_EDGES = 3000
+_MOST_PIXELS = 2_000_000
+_ROUND = 0.8  # the share of its enclosing circle that a drilled hole fills
+
+
+class Copper:
+    """`light` and `dark` are the colours on the two sides of a sample of edges, N x 3."""
+
+    def __init__(self, pixels: np.ndarray, board: np.ndarray, is_scan: bool, is_light: bool | None = None) -> None:
+        self._pixels, self._board = _middle(pixels), _middle(board)
+        self._is_scan, self._told = is_scan, is_light
+        self.light, self.dark = _edge_colours(self._pixels, self._board)
+        steps = self.light - self.dark
+        lengths = np.linalg.norm(steps, axis=1, keepdims=True)
+        # Tracks have the most edge and, beside pads and ink, the least contrast.
+        faint = (steps / np.maximum(lengths, 1))[np.argsort(lengths[:, 0])[len(steps) // 10 : len(steps) // 2]]
+        axis = np.median(faint, axis=0) + 1e-3 if len(faint) else np.ones(3)
+        axis = axis / max(np.abs(axis).sum(), 1e-6)
+        across = np.linalg.svd(axis[None])[2][1:]
+        rows = np.vstack([axis, across / np.abs(across).sum(axis=1, keepdims=True)])
+        # Three channels within 0..255. The first is the one in which copper stands out most, whatever the mask.
+        self.channels = np.c_[rows, -255 * rows.clip(max=0).sum(axis=1)].astype(np.float32)
+        self.contrast = float(np.percentile(np.abs(steps @ axis), 40)) if len(steps) and not is_scan else 255.0
+        self.step = float(np.percentile(lengths, 40)) if len(steps) else 441.0  # the same as a distance in RGB
+
+    def tone(self, pixels: np.ndarray) -> np.ndarray:
+        return cv2.transform(pixels, self.channels[:1])
+
+    @cached_property
+    def is_light(self) -> bool:
+        """Copper is usually black in a scan and bright in a photo. Pads overrule that."""
+        if self._told is not None:
+            return self._told
+        light, dark = (_pad_votes(mask) for mask in self._masks)
+        usual, other = (dark, light) if self._is_scan else (light, dark)
+        return self._is_scan == (other > 2 * usual + 2.5)
+
+    @cached_property
+    def finest(self) -> float:
+        """About the width of the thinner tracks, or of the narrower gaps, in pixels."""
+        widths = []
+        for mask in self._masks:
+            depth = cv2.distanceTransform(mask, cv2.DIST_L2, 3)
+            ridge = depth[(depth >= cv2.dilate(depth, square(1))) & (depth > 1)]
+            widths.append(2 * float(np.percentile(ridge, 15)) - 1 if len(ridge) > _SHORTEST_EDGE else np.inf)
+        return min(*widths, 100.0)
+
+    @cached_property
+    def usual_colours(self) -> tuple[np.ndarray, np.ndarray]:
+        """On the light and the dark side of an edge of middling contrast."""
+        if self._is_scan or not len(self.light):
+            return np.full(3, 255.0), np.zeros(3)
+        order = np.argsort(np.linalg.norm(self.light - self.dark, axis=1))
+        middling = order[len(order) // 4 : 3 * len(order) // 4 + 1]
+        return np.median(self.light[middling], axis=0), np.median(self.dark[middling], axis=0)
+
+    def share_of_edges(self, first: np.ndarray, second: np.ndarray, within: float) -> float:
+        """How many of the board's edges run between these two colours."""
+        if not len(self.light):
+            return 0.0
+        apart = [
+            np.maximum(np.linalg.norm(self.light - a, axis=1), np.linalg.norm(self.dark - b, axis=1))
+            for a, b in ((first, second), (second, first))
+        ]
+        return float(np.mean(np.minimum(*apart) <= within))
+
+    @cached_property
+    def _masks(self) -> tuple[np.ndarray, np.ndarray]:
+        """The light and the dark side of the board's usual edge."""
+        middles = (self.light + self.dark) / 2 @ self.channels[0, :3] + self.channels[0, 3]
+        level = float(np.percentile(middles, 40)) if len(middles) and not self._is_scan else 128
+        light = above(blur(self.tone(self._pixels), 0.7), level)
+        return light & self._board, ~light & self._board
+
+
+def _middle(pixels: np.ndarray) -> np.ndarray:
+    """Of a very large picture, a part is enough."""
+    width, height = size_of(pixels)
+    rows = min(height, max(int(_MOST_PIXELS**0.5), _MOST_PIXELS // width))
+    columns = min(width, _MOST_PIXELS // rows)
+    return np.ascontiguousarray(pixels[(height - rows) // 2 :][:rows, (width - columns) // 2 :][:, :columns])
+
+
+def _edge_colours(pixels: np.ndarray, board: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    smooth = blur(pixels, 1)
+    dx, dy = cv2.Sobel(smooth, cv2.CV_16S, 1, 0), cv2.Sobel(smooth, cv2.CV_16S, 0, 1)
+    least = max(14, 4 * float(np.percentile(np.abs(dx[::7, ::7]).max(axis=2), 40)))
+    edges = cv2.min(cv2.Canny(dx, dy, least, 1.5 * least, L2gradient=True), cv2.erode(board, square(4), borderValue=0))
+    long = [line[:, 0] for line in cv2.findContours(edges, cv2.RETR_LIST, 1)[0] if len(line) >= 2 * _SHORTEST_EDGE]
+    if not long:
+        return np.empty((0, 3), np.float32), np.empty((0, 3), np.float32)
+    points = np.vstack(long)
+    x, y = points[:: -(-len(points) // _MOST_EDGES)].T
+    slopes = np.stack([dx[y, x], dy[y, x]], axis=1).astype(np.float32)  # N x 2 x 3
+    normals = slopes[np.arange(len(x)), :, np.abs(slopes).sum(axis=1).argmax(axis=1)]
+    step = _SIDE * normals / np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1)
+    sides = np.array([pixels[*np.rint(np.c_[y, x] + way * step[:, ::-1]).astype(int).T] for way in (1, -1)], np.float32)
+    first_is_light = sides[0].sum(axis=1, keepdims=True) > sides[1].sum(axis=1, keepdims=True)
+    return np.where(first_is_light, sides[0], sides[1]), np.where(first_is_light, sides[1], sides[0])
+
+
+def _pad_votes(mask: np.ndarray) -> float:
+    """Copper has discs that a track leads out of, or that are drilled. Bare board hardly ever has either."""
+    outlines, nesting = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
+    filled, drilled = mask.copy(), np.zeros_like(mask)
+    for outline, (*_, parent) in zip(outlines, nesting[0] if outlines else (), strict=True):
+        if parent >= 0 and cv2.contourArea(outline) > _ROUND * np.pi * (cv2.minEnclosingCircle(outline)[1] - 0.5) ** 2:
+            for canvas in (filled, drilled):
+                cv2.fillPoly(canvas, [outline], (255,))
+    depth = cv2.distanceTransform(filled, cv2.DIST_L2, 5)
+    peaks = ((depth >= cv2.dilate(depth, square(4))) & (depth >= 4) & (depth < 200)).astype(np.uint8)
+    centres = np.rint(cv2.connectedComponentsWithStats(peaks)[3][1:]).astype(int)
+    if not len(centres):
+        return 0.0
+    angles = np.linspace(0, 2 * np.pi, 48, endpoint=False)
+    radii = 1.3 * depth[centres[:, 1], centres[:, 0], None] + 1
+    x, y = (np.rint(centres[:, [i]] + radii * wave(angles)).astype(int) for i, wave in enumerate((np.cos, np.sin)))
+    seen = (x >= 0) & (y >= 0) & (x < mask.shape[1]) & (y < mask.shape[0])
+    ring = np.where(seen, filled[y.clip(0, len(mask) - 1), x.clip(0, mask.shape[1] - 1)] > 0, True)
+    is_disc, has_track = ring.mean(axis=1) < 0.33, (ring & seen).any(axis=1)
+    is_drilled = drilled[centres[:, 1], centres[:, 0]] > 0
+    return float((is_disc * (0.2 * has_track + 1.0 * is_drilled + 2.0 * (has_track & is_drilled))).sum())

@@ -1,0 +1,108 @@
+"""From one aligned board to the spots where it differs from its reference."""
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from pcb_baseline.inspection.comparison import Aligned, Comparison, compare
+from pcb_baseline.inspection.difference import Difference, find_difference
+from pcb_baseline.inspection.geometry import grow, size_of, times, touch, union, window
+from pcb_baseline.inspection.naming import MISSING_HOLE
+from pcb_baseline.inspection.patches import describe, picture_for_patches
+from pcb_baseline.inspection.reference import Reference
+from pcb_baseline.inspection.spots import CORE, FAINTEST, Spot, find_spots, join, peaks
+from pcb_baseline.inspection.template import Template
+from pcb_baseline.inspection.verdict import OTHER, NotInspected
+
+_MOST_DIFFERENT = 0.4  # of the board's area: less than this is taken for damage
+_COMMONEST_EDGES = 0.2
+_STEEPNESS = 5  # a patch's distance falls off slowly, so this power of it is cut into spots
+
+
+@dataclass(frozen=True)
+class Findings:
+    comparison: Comparison
+    strength: np.ndarray  # of the pixels' difference, in thresholds
+    spots: list[Spot]  # all that were judged
+    defects: list[Spot]
+    highest: float  # the evidence of the most suspect place
+
+
+def examine(aligned: Aligned, reference: Reference, sensitivity: float = 1.0) -> Findings:
+    """Raises NotInspected for a board that can be neither passed nor failed."""
+    template, refiner = reference.template, reference.model and reference.model.refiner
+    comparison = compare(aligned, template)
+    difference = allowed(find_difference(comparison, template), reference.allowance, reference.scale / sensitivity)
+    strength = difference.strength
+    different = np.count_nonzero(strength[::2, ::2] > 1) / (np.count_nonzero(comparison.seen[::2, ::2]) + 1)
+    if different > _MOST_DIFFERENT:
+        raise NotInspected(f"{different:.0%} of the board differs: it is hidden, or of another design or finish")
+
+    spots = find_spots(comparison, difference, template, FAINTEST)
+    spots = [spot if spot.is_grave else replace(spot, evidence=spot.evidence / reference.minor_scale) for spot in spots]
+    highest = max((spot.evidence for spot in spots), default=float(strength.max()) / reference.minor_scale)
+    if reference.patches:
+        distances = reference.patches.distances(describe(picture_for_patches(aligned, template))) * sensitivity
+        highest = max(highest, float(distances.max()))
+        spots = _merged(
+            [_warily_named(spot) for spot in spots if spot.evidence > 1], patch_spots(distances, template, 1)
+        )
+    if refiner and refiner.knows(template):
+        spots = [spot for spot in spots if spot.evidence > refiner.faintest(template)]
+        spots = refiner.review(comparison, strength, spots, template)
+        highest = max((spot.evidence for spot in spots), default=highest)
+    return Findings(comparison, strength, spots, join([spot for spot in spots if spot.evidence > 1]), highest)
+
+
+def allowed(difference: Difference, allowance: np.ndarray | None, scale: float) -> Difference:
+    """The difference in the thresholds that the good photos have set."""
+    strength = difference.strength if scale == 1 else difference.strength / np.float32(scale)
+    if allowance is not None:
+        strength = strength / cv2.resize(allowance, size_of(strength))
+    return difference._replace(strength=strength)
+
+
+def patch_spots(distances: np.ndarray, template: Template, least: float) -> list[Spot]:
+    cell = 2 ** round(np.log2(template.size[0] / distances.shape[1]))
+    spots = []
+    for core, (x, y), peak in peaks(distances**_STEEPNESS, least**_STEEPNESS):
+        box, evidence = times(core, cell), peak ** (1 / _STEEPNESS)
+        spots.append(Spot(box, (x * cell + cell // 2, y * cell + cell // 2), evidence, grow(box, 2), evidence))
+    return spots
+
+
+def _warily_named(spot: Spot) -> Spot:
+    """Among parts and solder many colours meet, so only the commonest pair can be taken for copper and bare board."""
+    if spot.shape and (spot.shape.edge_share < _COMMONEST_EDGES or spot.shape.label == MISSING_HOLE):
+        return replace(spot, shape=spot.shape._replace(label=OTHER, confidence=0.5))
+    return spot
+
+
+def _merged(of_pixels: list[Spot], of_patches: list[Spot]) -> list[Spot]:
+    """Where both see a defect, the pixels tell its shape and the patches its extent."""
+    merged = []
+    for spot in of_pixels:
+        for patch in (each for each in of_patches if touch(each.core, spot.core)):
+            spot = replace(spot, box=union(spot.box, patch.core), evidence=max(spot.evidence, patch.evidence))
+        merged.append(spot)
+    return merged + [patch for patch in of_patches if not any(touch(patch.core, spot.core) for spot in of_pixels)]
+
+
+def as_score(evidence: float) -> float:
+    """From 0 to 1, and 0.5 at the threshold."""
+    return evidence / (1 + evidence)
+
+
+def score_map(findings: Findings) -> np.ndarray:
+    """uint8, over the template: above half of 255 on the defects, and nowhere else."""
+    evidence = np.minimum(findings.strength, min(findings.highest, 1))
+    for spot in findings.spots:
+        if spot.evidence < spot.strength:
+            window(spot.core, evidence)[:] = window(spot.core, findings.strength) * spot.evidence / spot.strength
+    scores = np.minimum(255 * evidence / (1 + evidence), 127).astype(np.uint8)
+    for spot in reversed(findings.defects):
+        strength = window(spot.core, findings.strength)
+        core = strength >= CORE * min(spot.strength, strength.max()) if spot.shape else ...
+        window(spot.core, scores)[core] = np.ceil(255 * as_score(spot.evidence))
+    return scores

@@ -1,0 +1,243 @@
+"""Thresholds from leaving each good board out in turn: above what good boards do, and never above a defect."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from pcb_baseline.inspection.comparison import SMOOTH, Aligned, Comparison, compare
+from pcb_baseline.inspection.difference import Difference, find_difference
+from pcb_baseline.inspection.examination import allowed, patch_spots
+from pcb_baseline.inspection.geometry import grow, halve, square, times, window
+from pcb_baseline.inspection.parallel import side_by_side
+from pcb_baseline.inspection.patches import PatchBank, describe, picture_for_patches
+from pcb_baseline.inspection.reference import ALLOWANCE_HALVINGS, Reference
+from pcb_baseline.inspection.spots import FAINTEST, Spot, find_spots, join
+from pcb_baseline.inspection.template import Template
+
+_HEADROOM = 1.3  # the next good board may differ a little more than those seen
+_HEADROOM_BESIDE_PATCHES = 1.8  # where pixels vary that much, their worst is less predictable
+_PATCH_HEADROOM = 1.08
+_PLACE_REACH = 8  # working pixels by which a place that varies may wander
+_APART = 1.5  # times the others' worst: a board that differs more than this disagrees with them
+_APART_BESIDE_PATCHES = 2.5
+_STANDS_OUT = 1.2  # times the others', for the ratio of a board's worst patch to its usual one
+_LEAST_STANDING_OUT = 3.5
+_FEW_SPOTS = 40  # a rough board with more differs by its pose or light
+_FEW_PLACES = 12  # two boards that differ in no more places are alike but for those
+_SUSPECTS = 3  # of two boards, so many places may be defects, and set no threshold
+_MOST_IN_BANK = 10
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The spots of one good board, when it is inspected against the others."""
+
+    of_pixels: list[Spot]
+    of_patches: list[Spot]
+
+    def kinds(self) -> tuple[list[Spot], list[Spot], list[Spot]]:
+        """Each has a threshold of its own."""
+        return [spot for spot in self.of_pixels if spot.is_grave], self.of_pixels, self.of_patches
+
+
+@dataclass(frozen=True)
+class OperatingPoint:
+    reference: Reference
+    disagreeing: dict[int, Spot]  # boards that differ from the rest as a defective one would, and where
+    disputed: list[Spot]  # of two boards: where they differ so. Neither can be told to be the right one
+    false_calls: float  # a board, when each is held to the thresholds that the others set
+
+
+def middle_picture(boards: Sequence[Aligned], template: Template) -> np.ndarray:
+    """The median of the boards, which has none of their specks."""
+    return next(_medians(boards, template))
+
+
+def set_operating_point(reference: Reference, boards: Sequence[Aligned]) -> OperatingPoint:
+    """`reference` has the middle picture of these boards, two or more, for its template."""
+    template = reference.template
+    _, *of_others = _medians(boards, template)
+    compared = list(side_by_side(lambda pair: _compared(*pair, template), list(zip(boards, of_others, strict=True))))
+    allowance, held_out = _allowances([difference.strength for _, difference in compared])
+
+    def pixel_spots(scale: float) -> list[list[Spot]]:
+        def spots(index: int) -> list[Spot]:
+            comparison, difference = compared[index]
+            return find_spots(comparison, allowed(difference, held_out[index], scale), template, FAINTEST)
+
+        return list(side_by_side(spots, range(len(boards))))
+
+    of_pixels = pixel_spots(1)
+    calls = [[spot for spot in spots if spot.evidence > 1] for spots in of_pixels]
+    roughness = np.array([comparison.roughness for comparison, _ in compared])
+    rough = [len(spots) for spots, each in zip(calls, roughness, strict=True) if each > SMOOTH]
+    places = sorted(len(join(spots)) for spots in calls)[(len(boards) - 1) // 2]
+    varies = max(rough, default=0) > _FEW_SPOTS or places > (_FEW_PLACES if len(boards) == 2 else _FEW_PLACES / 4)
+    varies = varies or 2 * sum(map(bool, rough)) > len(boards) > 2
+    if len(boards) == 2 and not varies:
+        allowance = _allowance_at(calls[0] + calls[1], np.maximum(*(each.strength for _, each in compared)))
+        return OperatingPoint(replace(reference, allowance=allowance), {}, join(calls[0] + calls[1]), 0.0)
+
+    of_patches: list[list[Spot]] = [[] for _ in boards]
+    bank, usual = None, [1.0] * len(boards)
+    if varies and not template.is_scan:
+        bank, of_patches, usual = _patch_trials(boards, template)
+    trials = list(map(Trial, of_pixels, of_patches))
+    if disagreeing := _disagreeing(trials, np.array(usual), roughness):
+        return OperatingPoint(reference, disagreeing, [], 0.0)
+
+    headroom = _HEADROOM_BESIDE_PATCHES if bank else _HEADROOM
+    scale = 1.0
+    for _ in range(3):  # whether a spot is grave depends on the threshold
+        if (worst := headroom * _worst([trial.kinds()[0] for trial in trials])) <= 1:
+            break
+        scale *= worst
+        trials = list(map(Trial, pixel_spots(scale), of_patches))
+    minor = max(1.0, headroom * _worst([trial.of_pixels for trial in trials]))
+    if bank:
+        bank = replace(bank, threshold=_patch_headroom(len(boards)) * _worst(of_patches))
+    learned = replace(reference, allowance=allowance, scale=scale, minor_scale=minor, patches=bank)
+    disputed = [spot for spot in of_patches[0] if bank and spot.evidence > bank.threshold]
+    disputed += [spot for spot in trials[0].of_pixels if spot.evidence > (1 if spot.is_grave else minor)]
+    return OperatingPoint(learned, {}, join(disputed), _false_calls(trials, headroom, scale, template))
+
+
+def _medians(boards: Sequence[Aligned], template: Template) -> Iterator[np.ndarray]:
+    """Of all the boards, then of all but each. Where a board is out of view, the template stands in."""
+    pictures = [cv2.copyTo(board.photo, board.seen | template.ignored, template.pixels.copy()) for board in boards]
+    ranked = np.sort(pictures, axis=0)
+
+    middle = (len(ranked) - 1) // 2, len(ranked) // 2
+    yield cv2.addWeighted(ranked[middle[0]], 0.5, ranked[middle[1]], 0.5, 0)
+    for own in pictures:
+        lower, upper = (_without(own, ranked, rank) for rank in (middle[1] - 1, middle[0]))
+        yield own.clip(lower, upper)  # where the others are split, their mean would be a board that none of them is
+
+
+def _without(own: np.ndarray, ranked: np.ndarray, rank: int) -> np.ndarray:
+    """Of maps that are sorted at each pixel, from the lowest: the one of this rank, once `own` is taken out."""
+    return np.where(ranked[rank] < own, ranked[rank], ranked[rank + 1])
+
+
+def _compared(board: Aligned, expected: np.ndarray, template: Template) -> tuple[Comparison, Difference]:
+    comparison = compare(board, template, expected)
+    return comparison, find_difference(comparison, template)
+
+
+def _small(strength: np.ndarray) -> np.ndarray:
+    return halve(cv2.dilate(strength, square(_PLACE_REACH)), ALLOWANCE_HALVINGS)
+
+
+def _allowances(strengths: list[np.ndarray]) -> tuple[np.ndarray | None, list[np.ndarray | None]]:
+    """For places where several boards differ, such as a serial number: from all boards, and from all but each.
+
+    One board alone cannot blind the inspection at a place, nor can two among many.
+    """
+    several = 2 if len(strengths) <= 4 else 3
+    if len(strengths) <= several:
+        return None, [None] * len(strengths)
+    small = list(map(_small, strengths))
+    ranked, count = np.sort(small, axis=0), len(small)
+
+    def allowance(shared: np.ndarray, highest: np.ndarray) -> np.ndarray:
+        return np.where(shared * _HEADROOM > 1, np.minimum(highest, 2 * shared) * _HEADROOM, 1).astype(np.float32)
+
+    return allowance(ranked[-several], ranked[-1]), [
+        allowance(_without(own, ranked, count - 1 - several), _without(own, ranked, count - 2)) for own in small
+    ]
+
+
+def _allowance_at(spots: list[Spot], strength: np.ndarray) -> np.ndarray | None:
+    """For the places where two boards differ."""
+    if not spots:
+        return None
+    small = _small(strength)
+    allowance = np.ones_like(small)
+    for spot in spots:
+        box = times(grow(spot.core, _PLACE_REACH), 0.5**ALLOWANCE_HALVINGS)
+        window(box, allowance)[:] = np.maximum(1, window(box, small) * _HEADROOM)
+    return allowance
+
+
+def _patch_trials(boards: Sequence[Aligned], template: Template) -> tuple[PatchBank, list[list[Spot]], list[float]]:
+    """Also each board's spots, and the distance of an ordinary patch of it."""
+    pictures = [picture_for_patches(board, template) for board in boards]
+    kept = np.unique(np.linspace(0, len(boards) - 1, _MOST_IN_BANK).round().astype(int)).tolist()
+    bank = PatchBank([pictures[index] for index in kept], template.inspected)
+    features = bank.features
+
+    def distances(index: int) -> np.ndarray:
+        place = kept.index(index) if index in kept else None
+        return bank.distances(describe(pictures[index]) if place is None else features[place], place)
+
+    maps = list(side_by_side(distances, range(len(boards))))
+    spots = [join(patch_spots(each, template, 0.6 * float(each.max()))) for each in maps]
+    return bank, spots, [float(np.percentile(each[each > 0], 70)) for each in maps]
+
+
+def _patch_headroom(boards: int) -> float:
+    """Of two boards each was held against one, and a new board is held against both."""
+    return _PATCH_HEADROOM if boards > 2 else 1.0
+
+
+def _highest(spots: list[Spot], rank: int = 0) -> float:
+    evidence = sorted((spot.evidence for spot in spots), reverse=True)
+    return evidence[min(rank, len(evidence) - 1)] if evidence else 0.0
+
+
+def _worst(of_each: Sequence[list[Spot]]) -> float:
+    """What a threshold must clear. Of two boards one may be defective, so their few worst places count for less."""
+    worst = max(map(_highest, of_each))
+    if len(of_each) > 2:
+        return worst
+    return min(worst, 1.25 * max(_highest(join(spots), _SUSPECTS) for spots in of_each))
+
+
+def _disagreeing(trials: list[Trial], usual: np.ndarray, roughness: np.ndarray) -> dict[int, Spot]:
+    """The minority, if there is one, whose worst spots lie far above everyone else's.
+
+    A board that was only turned or lit otherwise differs more all over: it is rougher, and its worst patch does not
+    stand out from its `usual` one.
+    """
+    grave, of_pixels, of_patches = zip(*(trial.kinds() for trial in trials), strict=True)
+    if not any(of_patches):
+        return _minority(grave, _APART) | _minority(of_pixels, _APART)
+    found = _minority(grave, _APART_BESIDE_PATCHES) | _minority(of_pixels, _APART_BESIDE_PATCHES)
+    found = {at: spot for at, spot in found.items() if roughness[at] < _APART * max(SMOOTH, np.median(roughness))}
+    suspects, ratios = _minority(of_patches, _APART), np.array(list(map(_highest, of_patches))) / usual
+    least = max(_LEAST_STANDING_OUT, _STANDS_OUT * np.delete(ratios, list(suspects)).max())
+    return found | {at: spot for at, spot in suspects.items() if ratios[at] > least}
+
+
+def _minority(of_each: Sequence[list[Spot]], apart: float) -> dict[int, Spot]:
+    worst = np.array(list(map(_highest, of_each)))
+    order = np.argsort(-worst, kind="stable").tolist()
+    for count in range((len(order) - 1) // 2, 0, -1):
+        if worst[order[count - 1]] > max(1, apart * worst[order[count]]):
+            return {at: max(of_each[at], key=lambda spot: spot.evidence) for at in order[:count]}
+    return {}
+
+
+def _false_calls(trials: list[Trial], headroom: float, raised: float, template: Template) -> float:
+    """Each board under the thresholds of the others; of two boards, each half of the design under the other half's."""
+
+    def group(index: int, spot: Spot) -> int:
+        return index if len(trials) > 2 else int(spot.peak[0] > template.size[0] / 2)
+
+    calls: list[list[Spot]] = [[] for _ in trials]
+    for of_each, margin, least in (
+        ([trial.of_pixels for trial in trials], headroom, 1 / raised),
+        ([trial.of_patches for trial in trials], _patch_headroom(len(trials)), 0),
+    ):
+        tops: dict[int, float] = {}
+        for index, spots in enumerate(of_each):
+            for spot in spots:
+                tops[group(index, spot)] = max(tops.get(group(index, spot), 0), spot.evidence)
+        for index, spots in enumerate(of_each):
+            for spot in spots:
+                others = max((top for key, top in tops.items() if key != group(index, spot)), default=0)
+                if spot.evidence > max(least, margin * others):
+                    calls[index].append(spot)
+    return sum(len(join(spots)) for spots in calls) / len(trials)

@@ -1,0 +1,28 @@
+"""All that is known of one design's good boards."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pcb_baseline.inspection.model import Model
+from pcb_baseline.inspection.patches import PatchBank
+from pcb_baseline.inspection.template import Template
+
+ALLOWANCE_HALVINGS = 2
+
+
+@dataclass(frozen=True)
+class Reference:
+    """Lengths are in working pixels."""
+
+    name: str
+    template: Template
+    frame: tuple[int, int]  # the size of the photo that the template was cut from
+    origin: tuple[int, int]  # and its corner there: in a fixture, the next board lies at the same place
+    required: np.ndarray  # the outline of what every good photo shows, and so must a photo that passes
+    allowance: np.ndarray | None = None  # by how many thresholds good boards differ at each place; at least 1
+    scale: float = 1.0  # by which every threshold on pixels is raised
+    minor_scale: float = 1.0  # by which it is raised again for a spot that is not grave
+    patches: PatchBank | None = None
+    clutter: float = 0.0  # how much around the good boards looks like a board, in board areas
+    model: Model | None = None

@@ -1,0 +1,72 @@
+"""The results of `learn` and `inspect`. They are plain dicts, and stored as JSON."""
+
+from typing import Literal, NotRequired, TypedDict
+
+from pcb_baseline.results.classified import Overlap
+from pcb_precision.detection import DetectionScores, DrawnBox
+from pcb_precision.result_types import CountResult
+
+
+class Place(TypedDict):
+    image: str
+    box: list[int]
+
+
+class LeftOutPhoto(TypedDict):
+    image: str
+    reason: str
+
+
+class ReferenceSummary(TypedDict):
+    name: str
+    photos: list[str]  # that it was learned from
+    left_out: list[LeftOutPhoto]
+    disputed: list[Place]  # where two good photos differ, so that either look is let pass
+    board: Place
+    copper: Literal["light", "dark"]
+    compares: Literal["pixels", "pixels and patches"]
+    smallest_defect: int | None  # a diameter in the photos' pixels. None: even the largest planted ones were missed
+    false_calls_per_board: float | None  # None: one photo cannot tell
+    out: NotRequired[str]
+    model: NotRequired[str]
+
+
+class DefectResult(TypedDict):
+    box: list[int]
+    label: str
+    confidence: float
+    score: float
+    page: NotRequired[int]
+
+
+class PhotoResult(TypedDict):
+    image: str
+    status: Literal["pass", "fail", "error"]
+    reason: str | None
+    defects: list[DefectResult] | None
+    score: float | None
+    designs: list[str]
+    missed: NotRequired[list[DrawnBox]]
+    false_calls: NotRequired[int]
+
+
+class InspectedData(TypedDict):
+    name: str
+    kind: str
+    config: str
+    split: str
+    split_seed: int
+    photos: int
+
+
+class InspectionScores(DetectionScores):
+    format_version: int
+    data: InspectedData
+    model: str | None
+    sensitivity: float
+    overlap: Overlap
+    not_inspected: int
+    without_template: int
+    views: CountResult
+    regions: CountResult
+    photos: list[PhotoResult]

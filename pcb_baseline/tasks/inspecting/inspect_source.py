@@ -1,0 +1,105 @@
+"""Inspect a source's annotated photos, and score the inspection with pcb_precision."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+
+from pcb_baseline.classifier.overlap import trained_on
+from pcb_baseline.inspection.judgement import Judgement, judge
+from pcb_baseline.inspection.model import Model
+from pcb_baseline.inspection.parallel import side_by_side
+from pcb_baseline.inspection.verdict import NotInspected, Verdict
+from pcb_baseline.results.inspected import InspectionScores, PhotoResult
+from pcb_baseline.results.storing import FORMAT_VERSION
+from pcb_baseline.runtime.model_folders import model_name
+from pcb_baseline.tasks.inspecting.inspection_files import Outputs, inspect_file
+from pcb_baseline.tasks.inspecting.inspection_model import load_model
+from pcb_baseline.tasks.inspecting.photo_files import Photo, file_keys
+from pcb_baseline.tasks.inspecting.source_templates import SourceTemplates
+from pcb_boards.crop_sets import cut_crops, plan_crops
+from pcb_boards.records import Sample, Source
+from pcb_boards.splits import seed_in_use, split_samples
+from pcb_precision import ViewCounter
+from pcb_precision.detection import DetectionScores, detection_scores
+
+
+def score_source(
+    model: str | Path | None,
+    source: Source,
+    config: str,
+    split: str,
+    split_seed: int,
+    sensitivity: float,
+    iou: float,
+    outputs: Outputs,
+) -> InspectionScores:
+    splits = split_samples(source, config, split_seed)
+    if split not in splits:
+        raise ValueError(f"{source.name} has no {split} split; it has {', '.join(splits)}")
+    samples = [sample for sample in splits[split] if sample.template]
+    without_template = len(splits[split]) - len(samples)
+    if not samples:
+        raise ValueError(f"no {split} photo of {source.name} has a template; name their folder with --templates")
+    loaded = None if model is None else load_model(model)
+    seen: set[str] | None = set()
+    if loaded and loaded.location:
+        rows = [row for row in plan_crops(source, config, split_seed).get(split, ()) if row.sample.template]
+        seen = trained_on(loaded.location, rows, cut_crops(rows))
+    samples = SourceTemplates.in_order([sample for sample in samples if sample.photo not in (seen or ())])
+    name = None if model is None else model_name(model)
+    if not samples:
+        raise ValueError(f"{name} was trained on every {split} photo of {source.name}")
+
+    photos, counter = _inspect_all(loaded, samples, sensitivity, outputs)
+    drawn = [[{"box": list(shape.box), "label": shape.label} for shape in sample.shapes] for sample in samples]
+    scores = detection_scores([photo["defects"] or [] for photo in photos], drawn, iou=iou)
+    for photo, errors in zip(photos, scores["boards"], strict=True):
+        photo["missed"], photo["false_calls"] = errors["missed"], errors["false_calls"]
+    return {
+        **cast(DetectionScores, {key: value for key, value in scores.items() if key != "boards"}),
+        "not_inspected": sum(photo["status"] == "error" for photo in photos),
+        "without_template": without_template,
+        "overlap": {"known": seen is not None, "photos_left_out": len(seen or ())},
+        "data": {
+            "name": source.name,
+            "kind": source.kind,
+            "config": config,
+            "split": split,
+            "split_seed": seed_in_use(source, split_seed),
+            "photos": len(photos),
+        },
+        "model": name,
+        "sensitivity": sensitivity,
+        "views": counter.views(0.5),
+        "regions": counter.regions(0.5),
+        "photos": photos,
+        "format_version": FORMAT_VERSION,
+    }
+
+
+def _inspect_all(
+    model: Model | None, samples: list[Sample], sensitivity: float, outputs: Outputs
+) -> tuple[list[PhotoResult], ViewCounter]:
+    templates = SourceTemplates()
+
+    def inspect_one(job: tuple[Sample, str]) -> tuple[PhotoResult, np.ndarray | None]:
+        sample, key = job
+
+        def judged(pixels: np.ndarray) -> Judgement:
+            try:
+                return judge(pixels, [replace(templates.of(sample), model=model)], sensitivity)
+            except NotInspected as error:
+                return Judgement(Verdict("error", f"its template cannot be used: {error}"))
+
+        return inspect_file(Photo(sample.name, key, sample.image), judged, outputs, with_scores=True)
+
+    photos, counter = [], ViewCounter()
+    jobs = list(zip(samples, file_keys(sample.name for sample in samples), strict=True))
+    for sample, (result, scores) in zip(samples, side_by_side(inspect_one, jobs, "Inspecting"), strict=True):
+        photos.append(result)
+        if scores is None or result["status"] == "error":  # it finds nothing, here as among the defects
+            scores = np.zeros(sample.size[::-1], np.uint8)
+        counter.add(scores * np.float32(1 / 255), sample.shapes, name=sample.name)
+    return photos, counter

@@ -1,0 +1,90 @@
+"""A reference as a folder: reference.json, reference.npz, a picture of the board, and perhaps a model."""
+
+import json
+import zipfile
+import zlib
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from pcb_baseline.inspection.patches import PatchBank
+from pcb_baseline.inspection.reference import Reference
+from pcb_baseline.inspection.template import Template
+from pcb_baseline.results.inspected import ReferenceSummary
+from pcb_baseline.tasks.inspecting.inspection_model import store_model, stored_model
+
+FORMAT_VERSION = 1
+KIND = "reference"
+PICTURE = "board.jpg"
+_SETTINGS, _ARRAYS = "reference.json", "reference.npz"
+_PLAIN_FIELDS = ("scale", "minor_scale", "clutter")
+
+
+class Design(NamedTuple):
+    reference: Reference
+    summary: ReferenceSummary
+    picture: bytes  # a JPEG of what was taken for the board
+
+
+def reference_folders(path: str | Path) -> list[Path]:
+    """The folder if it is a reference, or else those inside it."""
+    folder = Path(path).expanduser()
+    if (folder / _SETTINGS).is_file():
+        return [folder]
+    found = (file.parent for file in folder.glob(f"*/{_SETTINGS}")) if folder.is_dir() else ()
+    return sorted(each for each in found if not each.name.startswith("."))
+
+
+def write_design(design: Design, folder: Path) -> None:
+    reference, template = design.reference, design.reference.template
+    arrays = {"pixels": template.pixels, "board": template.board, "ignored": template.ignored}
+    arrays["required"] = reference.required
+    if reference.allowance is not None:
+        arrays["allowance"] = reference.allowance
+    if reference.patches:
+        arrays["patch_pictures"] = np.array(reference.patches.pictures)
+    np.savez_compressed(folder / _ARRAYS, **arrays)  # type: ignore[arg-type]
+    settings = {
+        "format_version": FORMAT_VERSION,
+        "summary": design.summary,
+        "halvings": template.halvings,
+        "frame": reference.frame,
+        "origin": reference.origin,
+        "patch_threshold": reference.patches.threshold if reference.patches else None,
+        "has_model": reference.model is not None,
+        **{name: float(getattr(reference, name)) for name in _PLAIN_FIELDS},
+    }
+    (folder / _SETTINGS).write_text(json.dumps(settings, indent=1))
+    (folder / PICTURE).write_bytes(design.picture)
+    if reference.model:
+        store_model(reference.model, folder)
+
+
+def read_design(folder: Path) -> Design:
+    """It is named after its folder."""
+    try:
+        settings = json.loads((folder / _SETTINGS).read_bytes())
+        if settings["format_version"] > FORMAT_VERSION:
+            raise ValueError(f"{folder} was learned by a later release of pcb-defects; upgrade to use it")
+        with np.load(folder / _ARRAYS) as file:
+            arrays = dict(file)
+        summary, name = settings["summary"], folder.resolve().name
+        template = Template(
+            arrays["pixels"], arrays["board"], settings["halvings"], arrays["ignored"], summary["copper"] == "light"
+        )
+        threshold = settings["patch_threshold"]
+        reference = Reference(
+            name,
+            template,
+            tuple(settings["frame"]),
+            tuple(settings["origin"]),
+            arrays["required"],
+            arrays.get("allowance"),
+            patches=threshold and PatchBank(list(arrays["patch_pictures"]), template.inspected, threshold),
+            model=stored_model(folder) if settings["has_model"] else None,
+            **{name: settings[name] for name in _PLAIN_FIELDS},
+        )
+        return Design(reference, summary | {"name": name}, (folder / PICTURE).read_bytes())
+    except (LookupError, TypeError, EOFError, OSError, zipfile.BadZipFile, zlib.error, json.JSONDecodeError) as error:
+        raise ValueError(f"the reference {folder} is damaged ({error!r}); copy it or learn it again") from error

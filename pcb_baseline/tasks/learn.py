@@ -1,0 +1,31 @@
+"""`learn`: a saved reference from photos of good boards."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from pcb_baseline.results.inspected import ReferenceSummary
+from pcb_baseline.runtime.model_folders import model_name
+from pcb_baseline.tasks.inspecting.reference_folder import KIND
+from pcb_baseline.tasks.inspector import Inspector, Mark, Picture
+from pcb_boards.storage.outputs import check_folder
+
+
+def learn(
+    good: Picture | Iterable[Picture],
+    out: str | Path,
+    *,
+    model: str | Path | None = None,
+    board: Mark | None = None,
+    ignore: Sequence[Mark] = (),
+    copper: str | None = None,
+) -> ReferenceSummary:
+    """Write the reference of one design to the folder `out`, and return what was learned and how well it sees."""
+    folder = Path(out).expanduser()
+    check_folder(folder, KIND)
+    inspector = Inspector.learn(good, model, board=board, ignore=ignore, copper=copper, name=folder.resolve().name)
+    inspector.save(folder)
+    summary = inspector.summary.copy()
+    summary["out"] = str(out)
+    if model is not None:
+        summary["model"] = model_name(model)
+    return summary

@@ -1,0 +1,70 @@
+"""Classes with no model, and how far a model is trusted."""
+
+import cv2
+import numpy as np
+import pytest
+from support.boards import bad, defects_in, golden, good, inspector, inspector_of, painted, sample, with_model
+from support.rigs import scan_of
+
+from pcb_baseline.inspection.model import Model
+from pcb_baseline.runtime.classifying import Classifier
+from pcb_baseline.runtime.tones import distinct_tones, tones_of
+from pcb_boards.crops import crop
+from pcb_precision import CLASSES
+
+LOOKS = {
+    "as drawn": lambda photo: photo,
+    "another mask": lambda photo: np.ascontiguousarray(photo[..., [1, 2, 0]]),
+    "grey": lambda photo: cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY)[..., None].repeat(3, 2),
+    "dark copper": lambda photo: 255 - photo,
+}
+
+
+def labels(photo, by):
+    return [defect["label"] for defect in defects_in(photo, by)]
+
+
+@pytest.mark.parametrize("look", LOOKS)
+@pytest.mark.parametrize("design", [0, 1])
+def test_each_class_is_named_by_its_shape(look, design):
+    by = inspector_of(LOOKS[look](golden(design)))
+    for label in CLASSES:
+        assert labels(LOOKS[look](bad(label, design)), by) == [label] * len(sample(label, design).shapes)
+
+
+@pytest.mark.parametrize("invert", [False, True])
+def test_pads_tell_which_tone_of_a_scan_is_copper(invert):
+    scan = 255 - scan_of() if invert else scan_of()
+    assert inspector_of(scan).summary["copper"] == ("light" if invert else "dark")
+
+
+@pytest.mark.parametrize(("light_copper", "label"), [(None, "pin_hole"), (True, "spurious_copper")])
+def test_the_user_may_say_which_tone_is_copper(light_copper, label):
+    scan = painted(np.full((300, 300, 3), 255, np.uint8), (50, 50, 250, 150), 0)
+    assert labels(painted(scan, (140, 90, 148, 96), 255), inspector_of(scan, light_copper=light_copper)) == [label]
+
+
+@pytest.mark.parametrize("colour", [(220, 30, 30), (255, 140, 0), (40, 40, 230)])
+def test_a_foreign_colour_is_other(colour):
+    assert labels(cv2.circle(good().copy(), (480, 350), 14, colour, cv2.FILLED), inspector()) == ["other"]
+
+
+def model_that_says(label, classes, trained_on=None):
+    logits = 30.0 * (np.array(classes) == label)
+    tones = trained_on is not None and distinct_tones(
+        tones_of(crop(trained_on, (x, y, x + 50, y + 50))) for x in range(0, 900, 25) for y in range(0, 650, 25)
+    )
+    return Model(Classifier(list(classes), lambda crops: np.tile(logits, (len(crops), 1))), tones=tones or None)
+
+
+@pytest.mark.parametrize(
+    ("trained_on", "label"), [(bad, "spur"), (lambda: bad(design=1), "mouse_bite"), (lambda: None, "mouse_bite")]
+)
+def test_a_model_names_defects_only_on_boards_like_its_own(trained_on, label):
+    assert set(labels(bad(), with_model(inspector(), model_that_says("spur", CLASSES, trained_on())))) == {label}
+
+
+@pytest.mark.parametrize(("classes", "label"), [(["stain", "short"], "stain"), (CLASSES, "other")])
+def test_a_model_adds_its_own_classes(classes, label):
+    stained = cv2.circle(good().copy(), (487, 362), 9, (220, 30, 30), cv2.FILLED)
+    assert labels(stained, with_model(inspector(), model_that_says(classes[0], classes, stained))) == [label]

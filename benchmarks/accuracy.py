@@ -19,15 +19,13 @@ from pcb_boards.sources import open_source
 from pcb_precision import classification_scores
 from pcb_precision.result_types import ClassScores
 
-SEEDS = (0, 1, 2)
-
 
 def measure(data: Path) -> list[Row]:
     return [*_seen_boards(data), *_unseen_boards(data), *_deeppcb(data)]
 
 
 def _seen_boards(data: Path) -> list[Row]:
-    runs = [models.run(data, "hripcb-rebuilt", seed=seed) for seed in SEEDS]
+    runs = [models.run(data, "hripcb-rebuilt", seed=seed) for seed in models.SEEDS]
     scores = [models.results(run) for run in runs]
     peer = f"the paper: {hripcb.ENTRY.published.average_precision_rate}"
     rows = [_over_seeds(f"Rebuilt HRIPCB, `paper`, digest {scores[0]['data']['digest']}", scores, peer)]
@@ -56,7 +54,7 @@ def _unseen_boards(data: Path) -> list[Row]:
 
 
 def _deeppcb(data: Path) -> list[Row]:
-    runs = [models.run(data, "deeppcb", seed=seed) for seed in SEEDS]
+    runs = [models.run(data, "deeppcb", seed=seed) for seed in models.SEEDS]
     rows = [_over_seeds("DeepPCB, official test list", [models.results(run) for run in runs])]
     in_train = {sample.board for sample in open_source(data / "deeppcb").samples if sample.split != "test"}
     for title, seen in (("… designs that train has", True), ("… designs that train lacks", False)):

@@ -13,18 +13,19 @@ from pcb_baseline.results.data_split import ClassifiedSplit
 from pcb_boards.records import Source
 from pcb_boards.splits import FOLD_CONFIGS
 
+SEEDS = (0, 1, 2)
 RUNS = Path("out/benchmarks")
 COMMAND = [sys.executable, "-m", "pcb_baseline.cli"]
 
 
 def run(data: Path, source: str, config: str = "paper", seed: int = 0) -> Path:
-    """The run's folder. Further seeds serve only the classifier's spread, so they skip the refiner."""
+    """The run's folder."""
     if config in FOLD_CONFIGS:
         return run(data, source, "unseen-boards", seed) / f"fold-{FOLD_CONFIGS.index(config)}"
     out = RUNS / f"{source}-{config}-{seed}"
     if not out.exists():
         where = source if source == "synthetic" else data / source
-        arguments = ["benchmark", where, "--out", out, "--config", config, "--seed", seed, *["--no-inspector"][:seed]]
+        arguments = ["benchmark", where, "--out", out, "--config", config, "--seed", seed]
         start = time.perf_counter()
         process = subprocess.Popen([*COMMAND, *map(str, arguments)])
         _, status, usage = os.wait4(process.pid, 0)

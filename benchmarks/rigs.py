@@ -4,10 +4,9 @@ A defect is found when a call's middle lies in its box, or they overlap by an Io
 false. Each good photo is inspected against the other good ones. The labels of `etched` and `taped` are model-labelled.
 The inspection was developed on these very photos, so the figures flatter it.
 
-PatchCore takes the second and third stages of a whole ResNet-18, on 512 x 512 pixels' worth, and the nearest of all good patches. It
-is given the board as we find and align it, and its time leaves that out; ours is from the frame to the verdict. Its
-threshold is the highest score of a good photo left out. With one good photo it has none, so there it makes its 12
-strongest calls.
+PatchCore takes the second and third stages of a whole ResNet-18, on as many pixels as 512 x 512, and the nearest of all
+good patches. It is given the board as we find and align it, and its time leaves that out; ours is from the frame to the
+verdict. Its threshold is the highest score of a good photo left out; with one good photo, it makes its 12 surest calls.
 """
 
 import json

@@ -17,8 +17,14 @@ def small_source():
     return synthetic_source(designs=3, photos_per_class=1)
 
 
+@cache
+def _six_designs():
+    return synthetic_source(photos_per_class=1)
+
+
 def sample(label="mouse_bite", design=0):
-    return next(s for s in small_source().samples if s.photo == f"syn{design + 1:02}_{label}_01")
+    samples = small_source().samples if design < 3 else _six_designs().samples
+    return next(s for s in samples if s.photo == f"syn{design + 1:02}_{label}_01")
 
 
 @cache

@@ -93,7 +93,7 @@ def _show_reference(summary: "ReferenceSummary") -> None:
     print(f"Learned from {boards} good {'board' if boards == 1 else 'boards'}{left_out}.")
     print(f"It compares {summary['compares']}, and takes the {summary['copper']} tone for copper.")
     if smallest is None:
-        print("It missed even the largest planted defects, of a track's contrast, so it sees only stronger ones.")
+        print("It missed even the largest planted defects: the good photos differ too much for it to see any but gross ones.")
     else:
         print(f"Smallest planted defect caught: {smallest} pixels across.")
     if false_calls is None:

@@ -149,7 +149,7 @@ def _match_colours(photo: np.ndarray, expected: np.ndarray, template: Template) 
         errors = np.linalg.norm(given @ fitted - change, axis=1)
         weights = 1 / (1 + (errors / (2 + 2 * np.percentile(errors, 70))) ** 4)
     colours = np.eye(3, 4) + fitted.T
-    light, dark = template.copper.usual_colours
+    light, dark = template.copper.edge_colours()
     if np.linalg.norm(colours[:, :3] @ (light - dark)) < _LEAST_CONTRAST * np.linalg.norm(light - dark):
         return expected  # copper that has faded into the board is no matter of light
     return cv2.transform(expected, colours)

@@ -20,7 +20,7 @@ class Copper:
     def __init__(self, pixels: np.ndarray, board: np.ndarray, is_scan: bool, is_light: bool | None = None) -> None:
         self._pixels, self._board = _middle(pixels), _middle(board)
         self._is_scan, self._told = is_scan, is_light
-        self.light, self.dark = _edge_colours(self._pixels, self._board)
+        self.light, self.dark = _sides_of_edges(self._pixels, self._board)
         steps = self.light - self.dark
         lengths = np.linalg.norm(steps, axis=1, keepdims=True)
         # Tracks have the most edge and, beside pads and ink, the least contrast.
@@ -56,14 +56,13 @@ class Copper:
             widths.append(2 * float(np.percentile(ridge, 15)) - 1 if len(ridge) > _SHORTEST_EDGE else np.inf)
         return min(*widths, 100.0)
 
-    @cached_property
-    def usual_colours(self) -> tuple[np.ndarray, np.ndarray]:
-        """On the light and the dark side of an edge of middling contrast."""
+    def edge_colours(self, weakest: float = 0.25, strongest: float = 0.75) -> tuple[np.ndarray, np.ndarray]:
+        """On the light and the dark side of the edges within these quantiles of contrast."""
         if self._is_scan or not len(self.light):
             return np.full(3, 255.0), np.zeros(3)
         order = np.argsort(np.linalg.norm(self.light - self.dark, axis=1))
-        middling = order[len(order) // 4 : 3 * len(order) // 4 + 1]
-        return np.median(self.light[middling], axis=0), np.median(self.dark[middling], axis=0)
+        chosen = order[int(weakest * len(order)) : int(strongest * len(order)) + 1]
+        return np.median(self.light[chosen], axis=0), np.median(self.dark[chosen], axis=0)
 
     def share_of_edges(self, first: np.ndarray, second: np.ndarray, within: float) -> float:
         """How many of the board's edges run between these two colours."""
@@ -92,7 +91,7 @@ def _middle(pixels: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(pixels[(height - rows) // 2 :][:rows, (width - columns) // 2 :][:, :columns])
 
 
-def _edge_colours(pixels: np.ndarray, board: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _sides_of_edges(pixels: np.ndarray, board: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     smooth = blur(pixels, 1)
     dx, dy = cv2.Sobel(smooth, cv2.CV_16S, 1, 0), cv2.Sobel(smooth, cv2.CV_16S, 0, 1)
     least = max(14, 4 * float(np.percentile(np.abs(dx[::7, ::7]).max(axis=2), 40)))

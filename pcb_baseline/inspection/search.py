@@ -19,7 +19,7 @@ _MOST_OVERLAP = 0.3
 _SLACK, _SCAN_SLACK = 6, 16  # pixels of the board's edge that a photo may lack; a scanner's tiles drift further
 _BOARD_PIXELS = 16_000  # the surroundings are looked at with a board this small
 _WORTH_A_LOOK = 0.2  # of a board
-_ALIKE = 12, 3, 3  # in 8-bit Lab, beyond the range of the board's own colours
+_ALIKE = 9  # in 8-bit Lab
 
 
 class Board(NamedTuple):
@@ -125,8 +125,7 @@ def _surroundings(photo: np.ndarray, boards: list[Board]) -> tuple[float, float]
     edges = (steps > max(10, 0.3 * np.percentile(steps[taken > 0], 90))) & beside
     detailed = morphed(edges, cv2.MORPH_CLOSE, square(5))
     lab = cv2.blur(cv2.cvtColor(small, cv2.COLOR_RGB2Lab), (7, 7))
-    low, high = np.percentile(lab[taken > 0], (10, 90), axis=0) + np.outer((-1, 1), _ALIKE)
-    alike = cv2.inRange(lab, np.floor(low), np.ceil(high)) // 255
+    alike = np.linalg.norm((lab - np.median(lab[taken > 0], axis=0)) * (0.4, 1, 1), axis=2) < _ALIKE
     alike = morphed(alike, cv2.MORPH_CLOSE, square(5))
     unit, centre = area * scale**2, boards[0].outline.mean(axis=0) * scale
 
@@ -140,7 +139,7 @@ def _surroundings(photo: np.ndarray, boards: list[Board]) -> tuple[float, float]
     lookalike = np.zeros_like(beside)
     for patch in patches(detailed & alike):
         lookalike |= patch
-    for patch in (*patches(detailed), *patches(detailed | alike)):
+    for patch in (*patches(detailed), *(each for each in patches(detailed | alike) if each.sum() < 1.5 * unit)):
         if cv2.pointPolygonTest(hull(patch.astype(np.uint8)), centre.tolist(), False) < 0:
             lookalike |= patch
     return float(cv2.morphologyEx(detailed, cv2.MORPH_OPEN, square(4)).sum() / unit), float(lookalike.sum() / unit)

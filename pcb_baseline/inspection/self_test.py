@@ -22,12 +22,14 @@ def smallest_caught(reference: Reference, boards: list[Aligned]) -> int | None:
     None if it misses even the largest.
     """
     template, random = reference.template, np.random.default_rng(0)
+    # Where patches are compared, the fine edges are no guide to what a part or a pad looks like.
+    colours = template.copper.edge_colours(0.75, 1) if reference.patches else template.copper.edge_colours()
     for number, diameter in enumerate(_DIAMETERS):
         board = boards[number % len(boards)]
         places = _places(board.seen, diameter, random)
         if not places:
             break
-        photo = _planted(board.photo, places, diameter, template)
+        photo = _planted(board.photo, places, diameter, colours)
         try:
             defects = examine(replace(board, photo=photo), reference).defects
         except NotInspected:
@@ -48,9 +50,9 @@ def _places(seen: np.ndarray, diameter: int, random: np.random.Generator) -> lis
     return places
 
 
-def _planted(photo: np.ndarray, places: list[tuple[int, int]], diameter: int, template: Template) -> np.ndarray:
-    """Each spot has whichever of the two colours along the board's usual edge is not there already."""
-    colours, reach = template.copper.usual_colours, diameter // 2 + 3
+def _planted(photo: np.ndarray, places: list[tuple[int, int]], diameter: int, colours: tuple[np.ndarray, ...]) -> np.ndarray:
+    """Each spot has whichever of the two colours is not there already."""
+    reach = diameter // 2 + 3
     distance = np.hypot(*(np.indices((2 * reach + 1,) * 2) - reach))
     cover = blur(np.clip(diameter / 2 + 0.5 - distance, 0, 1), 0.5)[..., None]
     photo = photo.copy()

@@ -218,8 +218,9 @@ def _read_classes(
     if listed and (unknown := (called | drawn).difference(listed)):
         raise ValueError(f"the classes {_some(unknown)} are not among the labels {_some(listed)}")
     if not listed and called and drawn:
-        is_mixed = bool(ids) and (called <= ids) != (drawn <= ids)
-        if is_mixed:
+        # A dataset's classes may be called "1" and "2".
+        may_be_names = not strict and called.isdisjoint(ids) and all(isinstance(label, str) for label in actual)
+        if (called <= ids) != (drawn <= ids) and not may_be_names:
             raise ValueError(f"class ids and names are mixed ({sides}); give labels= with the class names in id order")
         unknown = set() if ids else called - drawn.union(CLASSES)
         if unknown == called or (unknown and strict):

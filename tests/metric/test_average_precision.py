@@ -186,14 +186,14 @@ WRONG = {
 
 
 @pytest.mark.parametrize("message", WRONG)
-@pytest.mark.parametrize("function", [mean_average_precision])
+@pytest.mark.parametrize("function", [mean_average_precision, pcb_precision.detection_scores])
 def test_evident_mistakes_are_refused(function, message):
     predictions, references = detector(np.random.default_rng(0), 10)
     with pytest.raises(ValueError, match=message):
         function(changed(predictions, **WRONG[message]), references)
 
 
-@pytest.mark.parametrize("function", [mean_average_precision])
+@pytest.mark.parametrize("function", [mean_average_precision, pcb_precision.detection_scores])
 def test_one_box_with_width_and_height_is_refused(function):
     with pytest.raises(ValueError, match="seem to be x, y, width, height"):
         function([[{"box": [20, 20, 30, 30], "label": "short", "score": 1}]], [[box(20, 20, 30, 30)]])
@@ -210,6 +210,10 @@ def test_the_boxes_of_several_processes_join():
     first, second = (BoxCollector().add_batch(predictions[part], references[part]) for part in (slice(4), slice(4, 10)))
     first.merge(json.loads(json.dumps(second.state())))
     assert score_collected(first) == mean_average_precision(predictions, references)
+
+
+def test_defects_are_found_where_classes_are_called_by_numbers():
+    assert pcb_precision.detection_scores([[box(9, 9, 20, 20)]], [[box(9, 9, 20, 20, "1")]])["found"] == 1
 
 
 def test_class_ids():

@@ -11,12 +11,11 @@ from pcb_baseline.inspection.geometry import grow, size_of, times, touch, union,
 from pcb_baseline.inspection.naming import MISSING_HOLE
 from pcb_baseline.inspection.patches import describe, picture_for_patches
 from pcb_baseline.inspection.reference import Reference
-from pcb_baseline.inspection.spots import CORE, FAINTEST, Spot, find_spots, join, peaks
+from pcb_baseline.inspection.spots import COMMONEST_EDGES, CORE, FAINTEST, Kind, Spot, find_spots, join, peaks
 from pcb_baseline.inspection.template import Template
 from pcb_baseline.inspection.verdict import OTHER, NotInspected
 
 _MOST_DIFFERENT = 0.4  # of the board's area: less than this is taken for damage
-_COMMONEST_EDGES = 0.2
 _STEEPNESS = 5  # a patch's distance falls off slowly, so this power of it is cut into spots
 
 
@@ -40,8 +39,8 @@ def examine(aligned: Aligned, reference: Reference, sensitivity: float = 1.0) ->
         raise NotInspected(f"{different:.0%} of the board differs: it is hidden, or of another design or finish")
 
     spots = find_spots(comparison, difference, template, FAINTEST)
-    spots = [spot if spot.is_grave else replace(spot, evidence=spot.evidence / reference.minor_scale) for spot in spots]
-    highest = max((spot.evidence for spot in spots), default=float(strength.max()) / reference.minor_scale)
+    spots = [replace(spot, evidence=spot.evidence_over(reference.kind_scales)) for spot in spots]
+    highest = max((spot.evidence for spot in spots), default=float(strength.max()) / reference.kind_scales[Kind.ANY])
     if reference.patches:
         distances = reference.patches.distances(describe(picture_for_patches(aligned, template))) * sensitivity
         highest = max(highest, float(distances.max()))
@@ -73,8 +72,7 @@ def patch_spots(distances: np.ndarray, template: Template, least: float) -> list
 
 
 def _warily_named(spot: Spot) -> Spot:
-    """Among parts and solder many colours meet, so only the commonest pair can be taken for copper and bare board."""
-    if spot.shape and (spot.shape.edge_share < _COMMONEST_EDGES or spot.shape.label == MISSING_HOLE):
+    if spot.shape and (spot.shape.edge_share < COMMONEST_EDGES or spot.shape.label == MISSING_HOLE):
         return replace(spot, shape=spot.shape._replace(label=OTHER, confidence=0.5))
     return spot
 

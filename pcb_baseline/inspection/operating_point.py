@@ -13,7 +13,7 @@ from pcb_baseline.inspection.geometry import grow, halve, square, times, window
 from pcb_baseline.inspection.parallel import side_by_side
 from pcb_baseline.inspection.patches import PatchBank, describe, picture_for_patches
 from pcb_baseline.inspection.reference import ALLOWANCE_HALVINGS, Reference
-from pcb_baseline.inspection.spots import FAINTEST, Spot, find_spots, join
+from pcb_baseline.inspection.spots import FAINTEST, Kind, Spot, find_spots, join
 from pcb_baseline.inspection.template import Template
 
 _HEADROOM = 1.3  # the next good board may differ a little more than those seen
@@ -37,9 +37,8 @@ class Trial:
     of_pixels: list[Spot]
     of_patches: list[Spot]
 
-    def kinds(self) -> tuple[list[Spot], list[Spot], list[Spot]]:
-        """Each has a threshold of its own."""
-        return [spot for spot in self.of_pixels if spot.is_grave], self.of_pixels, self.of_patches
+    def of_kind(self, kind: Kind) -> list[Spot]:
+        return [spot for spot in self.of_pixels if kind in spot.kinds]
 
 
 @dataclass(frozen=True)
@@ -88,20 +87,21 @@ def set_operating_point(reference: Reference, boards: Sequence[Aligned]) -> Oper
     if disagreeing := _disagreeing(trials, np.array(usual), roughness):
         return OperatingPoint(reference, disagreeing, [], 0.0)
 
-    headroom = _HEADROOM_BESIDE_PATCHES if bank else _HEADROOM
     scale = 1.0
     for _ in range(3):  # whether a spot is grave depends on the threshold
-        if (worst := headroom * _worst([trial.kinds()[0] for trial in trials])) <= 1:
+        if (worst := min(_needed(trials, len(boards)))) <= 1:
             break
         scale *= worst
         trials = list(map(Trial, pixel_spots(scale), of_patches))
-    minor = max(1.0, headroom * _worst([trial.of_pixels for trial in trials]))
+    kind_scales = tuple(max(1.0, each) for each in _needed(trials, len(boards)))
     if bank:
-        bank = replace(bank, threshold=_patch_headroom(len(boards)) * _worst(of_patches))
-    learned = replace(reference, allowance=allowance, scale=scale, minor_scale=minor, patches=bank)
-    disputed = [spot for spot in of_patches[0] if bank and spot.evidence > bank.threshold]
-    disputed += [spot for spot in trials[0].of_pixels if spot.evidence > (1 if spot.is_grave else minor)]
-    return OperatingPoint(learned, {}, join(disputed), _false_calls(trials, headroom, scale, template))
+        bank = replace(bank, threshold=_needed_by_patches(trials, len(boards)))
+    learned = replace(reference, allowance=allowance, scale=scale, kind_scales=kind_scales, patches=bank)
+    disputed = []
+    if len(boards) == 2:
+        disputed = [spot for spot in of_patches[0] if bank and spot.evidence > bank.threshold]
+        disputed += [spot for spot in trials[0].of_pixels if spot.evidence_over(kind_scales) > 1]
+    return OperatingPoint(learned, {}, join(disputed), _false_calls(trials, scale, template))
 
 
 def _medians(boards: Sequence[Aligned], template: Template) -> Iterator[np.ndarray]:
@@ -130,12 +130,14 @@ def _small(strength: np.ndarray) -> np.ndarray:
     return halve(cv2.dilate(strength, square(_PLACE_REACH)), ALLOWANCE_HALVINGS)
 
 
-def _allowances(strengths: list[np.ndarray]) -> tuple[np.ndarray | None, list[np.ndarray | None]]:
-    """For places where several boards differ, such as a serial number: from all boards, and from all but each.
+def _several(boards: int) -> int:
+    """One board alone cannot blind the inspection, nor can two among many."""
+    return 2 if boards <= 4 else 3
 
-    One board alone cannot blind the inspection at a place, nor can two among many.
-    """
-    several = 2 if len(strengths) <= 4 else 3
+
+def _allowances(strengths: list[np.ndarray]) -> tuple[np.ndarray | None, list[np.ndarray | None]]:
+    """For places where several boards differ, such as a serial number: from all boards, and from all but each."""
+    several = _several(len(strengths))
     if len(strengths) <= several:
         return None, [None] * len(strengths)
     small = list(map(_small, strengths))
@@ -177,9 +179,22 @@ def _patch_trials(boards: Sequence[Aligned], template: Template) -> tuple[PatchB
     return bank, spots, [float(np.percentile(each[each > 0], 70)) for each in maps]
 
 
-def _patch_headroom(boards: int) -> float:
-    """Of two boards each was held against one, and a new board is held against both."""
-    return _PATCH_HEADROOM if boards > 2 else 1.0
+def _needed(trials: list[Trial], boards: int) -> list[float]:
+    """The threshold for each kind of spot. `boards` are learned from, of which these trials may be a part."""
+    has_patches = any(trial.of_patches for trial in trials)
+    headroom = _HEADROOM_BESIDE_PATCHES if has_patches else _HEADROOM
+    ranked = {kind: sorted((trial.of_kind(kind) for trial in trials), key=_highest) for kind in Kind}
+    for_any, for_grave = (headroom * _worst(ranked[kind], boards) for kind in (Kind.ANY, Kind.GRAVE))
+    if not has_patches or boards <= 3:
+        return [for_any, for_grave, for_any, for_grave, for_grave]
+    # Here a board may differ much and stay among the good. It must not excuse a fault of copper.
+    of_tracks, cut = _highest(ranked[Kind.OF_TRACKS][-2]), _highest(ranked[Kind.CUT_OR_SHORT][-_several(len(trials))])
+    return [for_any, for_grave, headroom * of_tracks, _HEADROOM * of_tracks, _HEADROOM * cut]
+
+
+def _needed_by_patches(trials: list[Trial], boards: int) -> float:
+    """Of two boards each was held against one, and a new board is held against both: they need no headroom."""
+    return (_PATCH_HEADROOM if boards > 2 else 1.0) * _worst([trial.of_patches for trial in trials], boards)
 
 
 def _highest(spots: list[Spot], rank: int = 0) -> float:
@@ -187,10 +202,10 @@ def _highest(spots: list[Spot], rank: int = 0) -> float:
     return evidence[min(rank, len(evidence) - 1)] if evidence else 0.0
 
 
-def _worst(of_each: Sequence[list[Spot]]) -> float:
+def _worst(of_each: Sequence[list[Spot]], boards: int) -> float:
     """What a threshold must clear. Of two boards one may be defective, so their few worst places count for less."""
     worst = max(map(_highest, of_each))
-    if len(of_each) > 2:
+    if boards > 2 or len(of_each) == 1:
         return worst
     return min(worst, 1.25 * max(_highest(join(spots), _SUSPECTS) for spots in of_each))
 
@@ -201,10 +216,11 @@ def _disagreeing(trials: list[Trial], usual: np.ndarray, roughness: np.ndarray) 
     A board that was only turned or lit otherwise differs more all over: it is rougher, and its worst patch does not
     stand out from its `usual` one.
     """
-    grave, of_pixels, of_patches = zip(*(trial.kinds() for trial in trials), strict=True)
+    of_patches = [trial.of_patches for trial in trials]
+    grave, of_pixels = ([trial.of_kind(kind) for trial in trials] for kind in (Kind.GRAVE, Kind.ANY))
     if not any(of_patches):
         return _minority(grave, _APART) | _minority(of_pixels, _APART)
-    found = _minority(grave, _APART_BESIDE_PATCHES) | _minority(of_pixels, _APART_BESIDE_PATCHES)
+    found = _minority([trial.of_kind(Kind.CUT_OR_SHORT) for trial in trials], _APART_BESIDE_PATCHES)
     found = {at: spot for at, spot in found.items() if roughness[at] < _APART * max(SMOOTH, np.median(roughness))}
     suspects, ratios = _minority(of_patches, _APART), np.array(list(map(_highest, of_patches))) / usual
     least = max(_LEAST_STANDING_OUT, _STANDS_OUT * np.delete(ratios, list(suspects)).max())
@@ -220,24 +236,21 @@ def _minority(of_each: Sequence[list[Spot]], apart: float) -> dict[int, Spot]:
     return {}
 
 
-def _false_calls(trials: list[Trial], headroom: float, raised: float, template: Template) -> float:
+def _false_calls(trials: list[Trial], raised: float, template: Template) -> float:
     """Each board under the thresholds of the others; of two boards, each half of the design under the other half's."""
+    boards, parts = len(trials), trials
+    if boards == 2:
 
-    def group(index: int, spot: Spot) -> int:
-        return index if len(trials) > 2 else int(spot.peak[0] > template.size[0] / 2)
+        def half(spots: list[Spot], is_right: bool) -> list[Spot]:
+            return [spot for spot in spots if (spot.peak[0] > template.size[0] / 2) == is_right]
 
-    calls: list[list[Spot]] = [[] for _ in trials]
-    for of_each, margin, least in (
-        ([trial.of_pixels for trial in trials], headroom, 1 / raised),
-        ([trial.of_patches for trial in trials], _patch_headroom(len(trials)), 0),
-    ):
-        tops: dict[int, float] = {}
-        for index, spots in enumerate(of_each):
-            for spot in spots:
-                tops[group(index, spot)] = max(tops.get(group(index, spot), 0), spot.evidence)
-        for index, spots in enumerate(of_each):
-            for spot in spots:
-                others = max((top for key, top in tops.items() if key != group(index, spot)), default=0)
-                if spot.evidence > max(least, margin * others):
-                    calls[index].append(spot)
-    return sum(len(join(spots)) for spots in calls) / len(trials)
+        both = Trial(trials[0].of_pixels + trials[1].of_pixels, trials[0].of_patches + trials[1].of_patches)
+        parts = [Trial(half(both.of_pixels, side), half(both.of_patches, side)) for side in (False, True)]
+    calls = 0
+    for index, part in enumerate(parts):
+        others = parts[:index] + parts[index + 1 :]
+        least = [max(1 / raised, each) for each in _needed(others, boards)]
+        spots = [spot for spot in part.of_pixels if spot.evidence_over(least) > 1]
+        spots += [spot for spot in part.of_patches if spot.evidence > _needed_by_patches(others, boards)]
+        calls += len(join(spots))
+    return calls / boards

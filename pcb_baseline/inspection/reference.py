@@ -6,6 +6,7 @@ import numpy as np
 
 from pcb_baseline.inspection.model import Model
 from pcb_baseline.inspection.patches import PatchBank
+from pcb_baseline.inspection.spots import Kind
 from pcb_baseline.inspection.template import Template
 
 ALLOWANCE_HALVINGS = 2
@@ -22,7 +23,7 @@ class Reference:
     required: np.ndarray  # the outline of what every good photo shows, and so must a photo that passes
     allowance: np.ndarray | None = None  # by how many thresholds good boards differ at each place; at least 1
     scale: float = 1.0  # by which every threshold on pixels is raised
-    minor_scale: float = 1.0  # by which it is raised again for a spot that is not grave
+    kind_scales: tuple[float, ...] = (1.0,) * len(Kind)  # by which it is raised again for each kind of spot
     patches: PatchBank | None = None
     clutter: float = 0.0  # how much around the good boards looks like a board, in board areas
     model: Model | None = None

@@ -1,7 +1,8 @@
 """Cut a map of differences into spots, and join the spots of one defect."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from enum import IntEnum
 
 import cv2
 import numpy as np
@@ -18,7 +19,18 @@ FAINTEST = 0.55  # in thresholds: a cut one pixel wide reaches this
 _GAP = 9  # working pixels: spots nearer than this are one defect
 _LONG, LARGE = 60, 400  # working pixels, and their area
 _SLIVER, _SLIVER_MARGIN = 10, 1.3  # etching moves a whole stretch of edge, where a bite or a spur is short
+COMMONEST_EDGES = 0.2  # among parts and solder many colours meet: only a pair with this share is surely of tracks
 _MOST_SPOTS = 300  # the strongest: more tell nothing new of a board
+
+
+class Kind(IntEnum):
+    """Each has a threshold, and a spot is held to the lowest of its kinds': probe marks must not excuse a cut track."""
+
+    ANY = 0
+    GRAVE = 1
+    OF_TRACKS = 2
+    GRAVE_OF_TRACKS = 3
+    CUT_OR_SHORT = 4
 
 
 @dataclass(frozen=True)
@@ -39,6 +51,18 @@ class Spot:
         if self.classes:
             return max(self.classes, key=self.classes.__getitem__)
         return self.shape.label if self.shape else OTHER
+
+    @property
+    def kinds(self) -> list[Kind]:
+        kinds = [Kind.ANY, Kind.GRAVE] if self.is_grave else [Kind.ANY]
+        if self.shape and self.shape.edge_share >= COMMONEST_EDGES:
+            kinds += [Kind.OF_TRACKS, Kind.GRAVE_OF_TRACKS] if self.is_grave else [Kind.OF_TRACKS]
+            kinds += [Kind.CUT_OR_SHORT] if self.shape.changes_connectivity else []
+        return kinds
+
+    def evidence_over(self, thresholds: Sequence[float]) -> float:
+        """`thresholds` has one for each kind."""
+        return self.evidence / min(thresholds[kind] for kind in self.kinds)
 
 
 def find_spots(comparison: Comparison, difference: Difference, template: Template, least: float) -> list[Spot]:

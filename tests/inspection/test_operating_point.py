@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import cv2
+import numpy as np
 import pytest
 from support.boards import bad, defects_in, golden, good, inspector, inspector_of, levels, painted, sample
 from support.rigs import PARTS, assembled, etched_apart, numbered
@@ -112,6 +113,19 @@ def test_a_board_with_a_part_missing_does_not_blind_the_patches():
     by = inspector_of(*photos)
     assert [photo["image"] for photo in by.summary["left_out"]] == ["good-1"]
     assert by(assembled(good(), 30, PARTS[9])).status == "fail"
+
+
+def test_probe_marks_on_good_boards_do_not_excuse_a_cut_track():
+    def probed(photo, seed):
+        photo = photo.copy()
+        for x, y in np.random.default_rng(seed).integers(30, np.subtract(photo.shape[1::-1], 30), (5, 2)).tolist():
+            cv2.circle(photo, (x, y), 4, (255, 0, 255), -1)
+        return photo
+
+    by = inspector_of(*(probed(good(shot=seed), seed) for seed in range(2, 7)))
+    assert by.summary["compares"] == "pixels and patches"
+    called = defects_in(bad("open_circuit"), by)
+    assert [defect.label for defect in called] == ["open_circuit"] * len(sample("open_circuit").shapes)
 
 
 def test_the_self_test_tells_what_is_caught():

@@ -18,7 +18,7 @@ FORMAT_VERSION = 1
 KIND = "reference"
 PICTURE = "board.jpg"
 _SETTINGS, _ARRAYS = "reference.json", "reference.npz"
-_PLAIN_FIELDS = ("scale", "minor_scale", "clutter")
+_PLAIN_FIELDS = ("scale", "clutter")
 
 
 class Design(NamedTuple):
@@ -52,6 +52,7 @@ def write_design(design: Design, folder: Path) -> None:
         "frame": reference.frame,
         "origin": reference.origin,
         "patch_threshold": reference.patches.threshold if reference.patches else None,
+        "kind_scales": reference.kind_scales,
         "has_model": reference.model is not None,
         **{name: float(getattr(reference, name)) for name in _PLAIN_FIELDS},
     }
@@ -82,6 +83,7 @@ def read_design(folder: Path) -> Design:
             arrays["required"],
             arrays.get("allowance"),
             patches=threshold and PatchBank(list(arrays["patch_pictures"]), template.inspected, threshold),
+            kind_scales=tuple(settings["kind_scales"]),
             model=stored_model(folder) if settings["has_model"] else None,
             **{name: settings[name] for name in _PLAIN_FIELDS},
         )

@@ -54,7 +54,7 @@ _TIMED_PHOTOS = 24
 
 def measure(data: Path) -> list[Row]:
     samples = [sample for sample in open_source(data / "hripcb-originals").samples if sample.template]
-    return [*_hripcb_rows(samples), *_deeppcb_rows(data), *_speed_rows(data, samples)]
+    return [*_hripcb_rows(samples), *_hripcb_map_rows(data), *_deeppcb_rows(data), *_speed_rows(data, samples)]
 
 
 def _hripcb_rows(samples: list[Sample]) -> list[Row]:
@@ -103,6 +103,8 @@ def _deeppcb_rows(data: Path) -> list[Row]:
     runs = [pcb_baseline.inspect(trained(data, "deeppcb", seed=seed), source=data / "deeppcb") for seed in SEEDS]
     refused = f"; {alone['not_inspected']} not inspected" if alone["not_inspected"] else ""
 
+    runs = [run | run["mean_average_precision"] for run in runs]
+
     def over_seeds(key: str) -> str:
         rates = [run[key] for run in runs]
         return f"**{mean(rates):.2f}** ({len(rates)} seeds: {min(rates):.2f} to {max(rates):.2f})"
@@ -111,7 +113,20 @@ def _deeppcb_rows(data: Path) -> list[Row]:
         Row("DeepPCB's test list, no model", f"{_found(alone)}{refused}; F-score {alone['f_score']:.2f}"),
         Row("DeepPCB's test list, its trained model: F-score at IoU 0.33", over_seeds("f_score"), "published: 98.2"),
         Row("… by its own script's rule: pair the boxes, then check the class", over_seeds("f_score_boxes_first")),
+        Row("… mAP50; mAP50-95", f"{over_seeds('map50')}; {over_seeds('map50_95')}"),
     ]
+
+
+def _hripcb_map_rows(data: Path) -> list[Row]:
+    model, rows = trained(data, "hripcb-rebuilt"), []
+    for work, source, split in (
+        ("Rebuilt HRIPCB's test split, its trained model (seed 0)", "hripcb-rebuilt", "test"),
+        ("… on the original photos that it did not train on", "hripcb-originals", "all"),
+    ):
+        scores = pcb_baseline.inspect(model, source=data / source, split=split)
+        means = "mAP50 {map50:.2f}, mAP50-95 {map50_95:.2f}".format(**scores["mean_average_precision"])
+        rows.append(Row(f"{work}: {scores['data']['photos']} photos", f"{_found(scores)}; {means}"))
+    return rows
 
 
 def _speed_rows(data: Path, samples: list[Sample]) -> list[Row]:

@@ -55,7 +55,7 @@ def inspect(
     as_json: options.Json = False,
     source: Annotated[str | None, typer.Option(help=options.SOURCE_HELP, rich_help_panel=_SCORING)] = None,
     config: options.Config = "paper",
-    split: Annotated[str, typer.Option(help="train, val or test.", rich_help_panel=_SCORING)] = "test",
+    split: Annotated[str, typer.Option(help="train, val, test or all.", rich_help_panel=_SCORING)] = "test",
     split_seed: options.SplitSeed = 0,
     iou: Annotated[float, typer.Option(help="The overlap that the F-score needs.", rich_help_panel=_SCORING)] = 0.33,
     **source_options: Unpack[SourceArguments],
@@ -93,7 +93,9 @@ def _show_reference(summary: "ReferenceSummary") -> None:
     print(f"Learned from {boards} good {'board' if boards == 1 else 'boards'}{left_out}.")
     print(f"It compares {summary['compares']}, and takes the {summary['copper']} tone for copper.")
     if smallest is None:
-        print("It missed even the largest planted defects: the good photos differ too much for it to see any but gross ones.")
+        print(
+            "It missed even the largest planted defects: the good photos differ so much that it sees only gross ones."
+        )
     else:
         print(f"Smallest planted defect caught: {smallest} pixels across.")
     if false_calls is None:
@@ -123,7 +125,12 @@ def _show_scores(scores: "InspectionScores") -> None:
     print(f"False calls a board: {scores['false_calls_per_board']:.3f}")
     print(f"Right class, of those found: {percent(scores['class_accuracy'])}")
     print(f"F-score at IoU {scores['iou']}: {percent(scores['f_score'])}", end=" ")
-    print(f"(precision {percent(scores['precision'])}, recall {percent(scores['recall'])})\n")
+    print(f"(precision {percent(scores['precision'])}, recall {percent(scores['recall'])})")
+    if means := scores["mean_average_precision"]:
+        print(
+            "mAP50 {map50:.2f}, mAP50-95 {map50_95:.2f}, with a template that a detector would not see".format(**means)
+        )
+    print()
     units = scores["views"], scores["regions"]
     print_table(
         ("counts", "tp", "fn", "fp", "tn"),

@@ -9,7 +9,6 @@ from pcb_baseline.inspection.comparison import Aligned
 from pcb_baseline.inspection.examination import examine
 from pcb_baseline.inspection.geometry import blur, grow, holds, square
 from pcb_baseline.inspection.reference import Reference
-from pcb_baseline.inspection.template import Template
 from pcb_baseline.inspection.verdict import NotInspected
 
 _DIAMETERS = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)  # working pixels
@@ -50,7 +49,9 @@ def _places(seen: np.ndarray, diameter: int, random: np.random.Generator) -> lis
     return places
 
 
-def _planted(photo: np.ndarray, places: list[tuple[int, int]], diameter: int, colours: tuple[np.ndarray, ...]) -> np.ndarray:
+def _planted(
+    photo: np.ndarray, places: list[tuple[int, int]], diameter: int, colours: tuple[np.ndarray, ...]
+) -> np.ndarray:
     """Each spot has whichever of the two colours is not there already."""
     reach = diameter // 2 + 3
     distance = np.hypot(*(np.indices((2 * reach + 1,) * 2) - reach))

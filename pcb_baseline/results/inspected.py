@@ -4,7 +4,7 @@ from typing import Literal, NotRequired, TypedDict
 
 from pcb_baseline.results.classified import Overlap
 from pcb_precision.detection import DetectionScores, DrawnBox
-from pcb_precision.result_types import CountResult
+from pcb_precision.result_types import CountResult, MeanAp
 
 
 class Place(TypedDict):
@@ -65,6 +65,7 @@ class InspectionScores(DetectionScores):
     model: str | None
     sensitivity: float
     overlap: Overlap
+    mean_average_precision: MeanAp | None  # None without defects
     not_inspected: int
     without_template: int
     views: CountResult

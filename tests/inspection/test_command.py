@@ -109,6 +109,13 @@ def test_it_scores_itself_on_a_source(cli, model, voc, tmp_path):
     assert f"Defects found: {scores['found']} of" in cli("inspect", model, "--source", voc).stdout
 
 
+def test_its_map_is_what_score_makes_of_its_results(voc, tmp_path):
+    own = pcb_baseline.inspect(source=voc, out=tmp_path / "out")["mean_average_precision"]
+    scored = pcb_baseline.score(tmp_path / "out", source=voc)
+    assert own["map50"] > 50
+    assert (own["map50"], own["map50_95"]) == pytest.approx((scored["map50"], scored["map50_95"]))
+
+
 def test_photos_that_the_model_trained_on_are_left_out(model, voc):
     scores = pcb_baseline.inspect(model, source=voc, split="train", split_seed=1)
     trained, redrawn = (split_samples(open_source(voc), "paper", seed)["train"] for seed in (0, 1))

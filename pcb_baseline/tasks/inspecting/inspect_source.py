@@ -1,5 +1,6 @@
 """Inspect a source's annotated photos, and score the inspection with pcb_precision."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import cast
@@ -10,7 +11,7 @@ from pcb_baseline.classifier.overlap import trained_on
 from pcb_baseline.inspection.judgement import Judgement, judge
 from pcb_baseline.inspection.model import Model
 from pcb_baseline.inspection.parallel import side_by_side
-from pcb_baseline.inspection.verdict import NotInspected, Verdict
+from pcb_baseline.inspection.verdict import OTHER, NotInspected, Verdict
 from pcb_baseline.results.inspected import InspectionScores, PhotoResult
 from pcb_baseline.results.storing import FORMAT_VERSION
 from pcb_baseline.runtime.model_folders import model_name
@@ -18,11 +19,13 @@ from pcb_baseline.tasks.inspecting.inspection_files import Outputs, inspect_file
 from pcb_baseline.tasks.inspecting.inspection_model import load_model
 from pcb_baseline.tasks.inspecting.photo_files import Photo, file_keys
 from pcb_baseline.tasks.inspecting.source_templates import SourceTemplates
-from pcb_boards.crop_sets import cut_crops, plan_crops
+from pcb_boards.crop_sets import cut_crops, split_rows
+from pcb_boards.photo_sets import split_photos
 from pcb_boards.records import Sample, Source
-from pcb_boards.splits import seed_in_use, split_samples
-from pcb_precision import ViewCounter
-from pcb_precision.detection import DetectionScores, detection_scores
+from pcb_boards.splits import seed_in_use
+from pcb_precision import ViewCounter, mean_average_precision
+from pcb_precision.detection import Boxes, DetectionScores, detection_scores
+from pcb_precision.result_types import MeanAp
 
 
 def score_source(
@@ -35,17 +38,15 @@ def score_source(
     iou: float,
     outputs: Outputs,
 ) -> InspectionScores:
-    splits = split_samples(source, config, split_seed)
-    if split not in splits:
-        raise ValueError(f"{source.name} has no {split} split; it has {', '.join(splits)}")
-    samples = [sample for sample in splits[split] if sample.template]
-    without_template = len(splits[split]) - len(samples)
+    chosen = split_photos(source, config, split, split_seed)
+    samples = [row.sample for row in chosen if row.sample.template]
+    without_template = len(chosen) - len(samples)
     if not samples:
         raise ValueError(f"no {split} photo of {source.name} has a template; name their folder with --templates")
     loaded = None if model is None else load_model(model)
     seen: set[str] | None = set()
-    if loaded and loaded.location:
-        rows = [row for row in plan_crops(source, config, split_seed).get(split, ()) if row.sample.template]
+    if loaded and loaded.location and any(sample.shapes for sample in samples):
+        rows = [row for row in split_rows(source, config, split, split_seed) if row.sample.template]
         seen = trained_on(loaded.location, rows, cut_crops(rows))
     samples = SourceTemplates.in_order([sample for sample in samples if sample.photo not in (seen or ())])
     name = None if model is None else model_name(model)
@@ -53,12 +54,14 @@ def score_source(
         raise ValueError(f"{name} was trained on every {split} photo of {source.name}")
 
     photos, counter = _inspect_all(loaded, samples, sensitivity, outputs)
-    drawn = [[{"box": list(shape.box), "label": shape.label} for shape in sample.shapes] for sample in samples]
-    scores = detection_scores([photo["defects"] or [] for photo in photos], drawn, iou=iou)
+    called = [_called(photo, source.classes) for photo in photos]
+    drawn = [_drawn(sample, source.classes) for sample in samples]
+    scores = detection_scores(called, drawn, iou=iou, labels=source.classes)
     for photo, errors in zip(photos, scores["boards"], strict=True):
         photo["missed"], photo["false_calls"] = errors["missed"], errors["false_calls"]
     return {
         **cast(DetectionScores, {key: value for key, value in scores.items() if key != "boards"}),
+        "mean_average_precision": _mean_ap(called, drawn, samples, source) if scores["defects"] else None,
         "not_inspected": sum(photo["status"] == "error" for photo in photos),
         "without_template": without_template,
         "overlap": {"known": seen is not None, "photos_left_out": len(seen or ())},
@@ -77,6 +80,25 @@ def score_source(
         "photos": photos,
         "format_version": FORMAT_VERSION,
     }
+
+
+def _called(photo: PhotoResult, classes: Sequence[str]) -> Boxes:
+    """A class that the source lacks, such as a pin-hole on HRIPCB, is right for none of its defects."""
+    return [{**each, "label": each["label"] if each["label"] in classes else OTHER} for each in photo["defects"] or ()]
+
+
+def _drawn(sample: Sample, classes: Sequence[str]) -> Boxes:
+    return [
+        {"box": list(shape.box), "label": shape.label, "iscrowd": is_ignored}
+        for is_ignored, shapes in enumerate((sample.shapes, sample.ignored))
+        for shape in shapes
+        if shape.label in classes
+    ]
+
+
+def _mean_ap(called: list[Boxes], drawn: list[Boxes], samples: list[Sample], source: Source) -> MeanAp:
+    scores = mean_average_precision(called, drawn, labels=source.classes, photos=[each.photo for each in samples])
+    return cast(MeanAp, {key: value for key, value in scores.items() if key in MeanAp.__annotations__})
 
 
 def _inspect_all(
@@ -101,5 +123,5 @@ def _inspect_all(
         photos.append(result)
         if scores is None or result["status"] == "error":  # it finds nothing, here as among the defects
             scores = np.zeros(sample.size[::-1], np.uint8)
-        counter.add(scores * np.float32(1 / 255), sample.shapes, name=sample.name)
+        counter.add(scores * np.float32(1 / 255), sample.shapes, name=sample.name, ignored=sample.ignored or None)
     return photos, counter

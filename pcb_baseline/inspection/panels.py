@@ -46,8 +46,5 @@ def _seams(detail: np.ndarray) -> tuple[int, int] | None:
     # The far end may be the board's outline, which has been cut off already.
     both = np.minimum(lengths[: width - pitch + 8], np.append(lengths[pitch:], np.ones(8)))
     seams = np.flatnonzero(both > max(_SEAM, 0.9 * both.max()))
-    if not len(seams):
-        return None
-    # Of several lines the outermost, so that none of the board itself is lost; of each, the side that faces the board.
-    lines_found = np.split(seams, np.flatnonzero(np.diff(seams) > 1) + 1)
-    return int(np.percentile(lines_found[0], 75)), int(np.percentile(lines_found[-1], 25)) + pitch
+    # Of several lines the outermost, so that none of the board itself is lost.
+    return (int(seams[0]), int(seams[-1]) + pitch) if len(seams) else None

@@ -125,7 +125,7 @@ def test_probe_marks_on_good_boards_do_not_excuse_a_cut_track():
     by = inspector_of(*(probed(good(shot=seed), seed) for seed in range(2, 7)))
     assert by.summary["compares"] == "pixels and patches"
     called = defects_in(bad("open_circuit"), by)
-    assert [defect.label for defect in called] == ["open_circuit"] * len(sample("open_circuit").shapes)
+    assert [defect["label"] for defect in called] == ["open_circuit"] * len(sample("open_circuit").shapes)
 
 
 def test_the_self_test_tells_what_is_caught():

@@ -39,7 +39,9 @@ def check_csv(path: str | Path, header: Sequence[str]) -> None:
         untouched = _digest(data) in _record(path).read_text().split()
     except OSError:
         untouched = _has_our_form(data, len(header))
-    if not (untouched and data.startswith(_encoded([map(_as_text, header)]))):
+    if untouched and not data.startswith(_encoded([map(_as_text, header)])):
+        raise ValueError(f"{path} exists and has other columns; move it or name another file")
+    if not untouched:
         raise ValueError(
             f"{path} exists, and pcb-defects did not write it or it was changed since; move it or name another file"
         )

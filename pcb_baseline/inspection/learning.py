@@ -7,8 +7,8 @@ from typing import TypedDict
 import numpy as np
 
 from pcb_baseline.inspection.comparison import Aligned
+from pcb_baseline.inspection.gathering import GoodBoard, GoodBoards, GoodPhoto, gather, trimmed_board
 from pcb_baseline.inspection.geometry import move_box, times
-from pcb_baseline.inspection.good_boards import GoodBoard, GoodBoards, GoodPhoto, gather, trimmed_board
 from pcb_baseline.inspection.marking import Region
 from pcb_baseline.inspection.naming import MISSING_HOLE
 from pcb_baseline.inspection.operating_point import OperatingPoint, middle_picture, set_operating_point

@@ -1,4 +1,4 @@
-"""Thresholds from leaving each good board out in turn: above what good boards do, and never above a defect."""
+"""Inspect each good board against the others, and set the reference's thresholds by what that shows."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,37 +8,27 @@ import numpy as np
 
 from pcb_baseline.inspection.comparison import SMOOTH, Aligned, Comparison, compare
 from pcb_baseline.inspection.difference import Difference, find_difference
+from pcb_baseline.inspection.disagreement import disagreeing_boards
 from pcb_baseline.inspection.examination import allowed, patch_spots
 from pcb_baseline.inspection.geometry import grow, halve, square, times, window
 from pcb_baseline.inspection.parallel import side_by_side
 from pcb_baseline.inspection.patches import PatchBank, describe, picture_for_patches
 from pcb_baseline.inspection.reference import ALLOWANCE_HALVINGS, Reference
-from pcb_baseline.inspection.spots import FAINTEST, Kind, Spot, find_spots, join
+from pcb_baseline.inspection.spots import FAINTEST, Spot, find_spots, join
 from pcb_baseline.inspection.template import Template
+from pcb_baseline.inspection.thresholds import (
+    HEADROOM,
+    Trial,
+    false_calls_a_board,
+    needed_by_patches,
+    needed_by_pixels,
+    several_of,
+)
 
-_HEADROOM = 1.3  # the next good board may differ a little more than those seen
-_HEADROOM_BESIDE_PATCHES = 1.8  # where pixels vary that much, their worst is less predictable
-_PATCH_HEADROOM = 1.08
 _PLACE_REACH = 8  # working pixels by which a place that varies may wander
-_APART = 1.5  # times the others' worst: a board that differs more than this disagrees with them
-_APART_BESIDE_PATCHES = 2.5
-_STANDS_OUT = 1.2  # times the others', for the ratio of a board's worst patch to its usual one
-_LEAST_STANDING_OUT = 3.5
 _FEW_SPOTS = 40  # a rough board with more differs by its pose or light
 _FEW_PLACES = 12  # two boards that differ in no more places are alike but for those
-_SUSPECTS = 3  # of two boards, so many places may be defects, and set no threshold
 _MOST_IN_BANK = 10
-
-
-@dataclass(frozen=True)
-class Trial:
-    """The spots of one good board, when it is inspected against the others."""
-
-    of_pixels: list[Spot]
-    of_patches: list[Spot]
-
-    def of_kind(self, kind: Kind) -> list[Spot]:
-        return [spot for spot in self.of_pixels if kind in spot.kinds]
 
 
 @dataclass(frozen=True)
@@ -84,24 +74,24 @@ def set_operating_point(reference: Reference, boards: Sequence[Aligned]) -> Oper
     if varies and not template.is_scan:
         bank, of_patches, usual = _patch_trials(boards, template)
     trials = list(map(Trial, of_pixels, of_patches))
-    if disagreeing := _disagreeing(trials, np.array(usual), roughness):
+    if disagreeing := disagreeing_boards(trials, np.array(usual), roughness):
         return OperatingPoint(reference, disagreeing, [], 0.0)
 
     scale = 1.0
     for _ in range(3):  # whether a spot is grave depends on the threshold
-        if (worst := min(_needed(trials, len(boards)))) <= 1:
+        if (worst := min(needed_by_pixels(trials, len(boards)))) <= 1:
             break
         scale *= worst
         trials = list(map(Trial, pixel_spots(scale), of_patches))
-    kind_scales = tuple(max(1.0, each) for each in _needed(trials, len(boards)))
+    kind_scales = tuple(max(1.0, each) for each in needed_by_pixels(trials, len(boards)))
     if bank:
-        bank = replace(bank, threshold=_needed_by_patches(trials, len(boards)))
+        bank = replace(bank, threshold=needed_by_patches(trials, len(boards)))
     learned = replace(reference, allowance=allowance, scale=scale, kind_scales=kind_scales, patches=bank)
     disputed = []
     if len(boards) == 2:
         disputed = [spot for spot in of_patches[0] if bank and spot.evidence > bank.threshold]
         disputed += [spot for spot in trials[0].of_pixels if spot.evidence_over(kind_scales) > 1]
-    return OperatingPoint(learned, {}, join(disputed), _false_calls(trials, scale, template))
+    return OperatingPoint(learned, {}, join(disputed), false_calls_a_board(trials, scale, template))
 
 
 def _medians(boards: Sequence[Aligned], template: Template) -> Iterator[np.ndarray]:
@@ -130,21 +120,16 @@ def _small(strength: np.ndarray) -> np.ndarray:
     return halve(cv2.dilate(strength, square(_PLACE_REACH)), ALLOWANCE_HALVINGS)
 
 
-def _several(boards: int) -> int:
-    """One board alone cannot blind the inspection, nor can two among many."""
-    return 2 if boards <= 4 else 3
-
-
 def _allowances(strengths: list[np.ndarray]) -> tuple[np.ndarray | None, list[np.ndarray | None]]:
     """For places where several boards differ, such as a serial number: from all boards, and from all but each."""
-    several = _several(len(strengths))
+    several = several_of(len(strengths))
     if len(strengths) <= several:
         return None, [None] * len(strengths)
     small = list(map(_small, strengths))
     ranked, count = np.sort(small, axis=0), len(small)
 
     def allowance(shared: np.ndarray, highest: np.ndarray) -> np.ndarray:
-        return np.where(shared * _HEADROOM > 1, np.minimum(highest, 2 * shared) * _HEADROOM, 1).astype(np.float32)
+        return np.where(shared * HEADROOM > 1, np.minimum(highest, 2 * shared) * HEADROOM, 1).astype(np.float32)
 
     return allowance(ranked[-several], ranked[-1]), [
         allowance(_without(own, ranked, count - 1 - several), _without(own, ranked, count - 2)) for own in small
@@ -159,7 +144,7 @@ def _allowance_at(spots: list[Spot], strength: np.ndarray) -> np.ndarray | None:
     allowance = np.ones_like(small)
     for spot in spots:
         box = times(grow(spot.core, _PLACE_REACH), 0.5**ALLOWANCE_HALVINGS)
-        window(box, allowance)[:] = np.maximum(1, window(box, small) * _HEADROOM)
+        window(box, allowance)[:] = np.maximum(1, window(box, small) * HEADROOM)
     return allowance
 
 
@@ -177,80 +162,3 @@ def _patch_trials(boards: Sequence[Aligned], template: Template) -> tuple[PatchB
     maps = list(side_by_side(distances, range(len(boards))))
     spots = [join(patch_spots(each, template, 0.6 * float(each.max()))) for each in maps]
     return bank, spots, [float(np.percentile(each[each > 0], 70)) for each in maps]
-
-
-def _needed(trials: list[Trial], boards: int) -> list[float]:
-    """The threshold for each kind of spot. `boards` are learned from, of which these trials may be a part."""
-    has_patches = any(trial.of_patches for trial in trials)
-    headroom = _HEADROOM_BESIDE_PATCHES if has_patches else _HEADROOM
-    ranked = {kind: sorted((trial.of_kind(kind) for trial in trials), key=_highest) for kind in Kind}
-    for_any, for_grave = (headroom * _worst(ranked[kind], boards) for kind in (Kind.ANY, Kind.GRAVE))
-    if not has_patches or boards <= 3:
-        return [for_any, for_grave, for_any, for_grave, for_grave]
-    # Here a board may differ much and stay among the good. It must not excuse a fault of copper.
-    of_tracks, cut = _highest(ranked[Kind.OF_TRACKS][-2]), _highest(ranked[Kind.CUT_OR_SHORT][-_several(len(trials))])
-    return [for_any, for_grave, headroom * of_tracks, _HEADROOM * of_tracks, _HEADROOM * cut]
-
-
-def _needed_by_patches(trials: list[Trial], boards: int) -> float:
-    """Of two boards each was held against one, and a new board is held against both: they need no headroom."""
-    return (_PATCH_HEADROOM if boards > 2 else 1.0) * _worst([trial.of_patches for trial in trials], boards)
-
-
-def _highest(spots: list[Spot], rank: int = 0) -> float:
-    evidence = sorted((spot.evidence for spot in spots), reverse=True)
-    return evidence[min(rank, len(evidence) - 1)] if evidence else 0.0
-
-
-def _worst(of_each: Sequence[list[Spot]], boards: int) -> float:
-    """What a threshold must clear. Of two boards one may be defective, so their few worst places count for less."""
-    worst = max(map(_highest, of_each))
-    if boards > 2 or len(of_each) == 1:
-        return worst
-    return min(worst, 1.25 * max(_highest(join(spots), _SUSPECTS) for spots in of_each))
-
-
-def _disagreeing(trials: list[Trial], usual: np.ndarray, roughness: np.ndarray) -> dict[int, Spot]:
-    """The minority, if there is one, whose worst spots lie far above everyone else's.
-
-    A board that was only turned or lit otherwise differs more all over: it is rougher, and its worst patch does not
-    stand out from its `usual` one.
-    """
-    of_patches = [trial.of_patches for trial in trials]
-    grave, of_pixels = ([trial.of_kind(kind) for trial in trials] for kind in (Kind.GRAVE, Kind.ANY))
-    if not any(of_patches):
-        return _minority(grave, _APART) | _minority(of_pixels, _APART)
-    found = _minority([trial.of_kind(Kind.CUT_OR_SHORT) for trial in trials], _APART_BESIDE_PATCHES)
-    found = {at: spot for at, spot in found.items() if roughness[at] < _APART * max(SMOOTH, np.median(roughness))}
-    suspects, ratios = _minority(of_patches, _APART), np.array(list(map(_highest, of_patches))) / usual
-    least = max(_LEAST_STANDING_OUT, _STANDS_OUT * np.delete(ratios, list(suspects)).max())
-    return found | {at: spot for at, spot in suspects.items() if ratios[at] > least}
-
-
-def _minority(of_each: Sequence[list[Spot]], apart: float) -> dict[int, Spot]:
-    worst = np.array(list(map(_highest, of_each)))
-    order = np.argsort(-worst, kind="stable").tolist()
-    for count in range((len(order) - 1) // 2, 0, -1):
-        if worst[order[count - 1]] > max(1, apart * worst[order[count]]):
-            return {at: max(of_each[at], key=lambda spot: spot.evidence) for at in order[:count]}
-    return {}
-
-
-def _false_calls(trials: list[Trial], raised: float, template: Template) -> float:
-    """Each board under the thresholds of the others; of two boards, each half of the design under the other half's."""
-    boards, parts = len(trials), trials
-    if boards == 2:
-
-        def half(spots: list[Spot], is_right: bool) -> list[Spot]:
-            return [spot for spot in spots if (spot.peak[0] > template.size[0] / 2) == is_right]
-
-        both = Trial(trials[0].of_pixels + trials[1].of_pixels, trials[0].of_patches + trials[1].of_patches)
-        parts = [Trial(half(both.of_pixels, side), half(both.of_patches, side)) for side in (False, True)]
-    calls = 0
-    for index, part in enumerate(parts):
-        others = parts[:index] + parts[index + 1 :]
-        least = [max(1 / raised, each) for each in _needed(others, boards)]
-        spots = [spot for spot in part.of_pixels if spot.evidence_over(least) > 1]
-        spots += [spot for spot in part.of_patches if spot.evidence > _needed_by_patches(others, boards)]
-        calls += len(join(spots))
-    return calls / boards

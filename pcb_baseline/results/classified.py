@@ -5,7 +5,7 @@ from typing import NotRequired, TypedDict
 from pcb_precision.result_types import ClassScores, PairedScores
 
 
-class DataSplit(TypedDict):
+class ScoredSplit(TypedDict):
     """What a score was taken on. Two scores compare when their digests are equal."""
 
     name: str
@@ -14,8 +14,11 @@ class DataSplit(TypedDict):
     split: str
     split_seed: int
     digest: str
-    crops: int
     photos: int
+
+
+class DataSplit(ScoredSplit):
+    crops: int
     box_scale: NotRequired[float]
 
 

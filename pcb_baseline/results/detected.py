@@ -1,20 +1,10 @@
 """The results of `score` for detectors. They are plain dicts."""
 
-from typing import TypedDict
-
+from pcb_baseline.results.classified import ScoredSplit
 from pcb_precision.result_types import MapScores, PairedMap
 
 
-class PhotoSplit(TypedDict):
-    """The whole photos that a score was taken on. Two scores compare when their digests are equal."""
-
-    name: str
-    kind: str
-    config: str
-    split: str
-    split_seed: int
-    digest: str
-    photos: int
+class PhotoSplit(ScoredSplit):
     defects: int
 
 

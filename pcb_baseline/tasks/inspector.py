@@ -12,7 +12,7 @@ from typing import Any, Unpack
 import numpy as np
 from PIL import Image
 
-from pcb_baseline.inspection.good_boards import GoodPhoto
+from pcb_baseline.inspection.gathering import GoodPhoto
 from pcb_baseline.inspection.judgement import Judgement, check_sensitivity, judge
 from pcb_baseline.inspection.learning import LearningOptions, learn_reference
 from pcb_baseline.inspection.marking import Region

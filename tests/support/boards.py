@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from pcb_baseline import Inspector
-from pcb_baseline.inspection.good_boards import GoodPhoto
+from pcb_baseline.inspection.gathering import GoodPhoto
 from pcb_baseline.tasks.inspector import learned_inspector
 from pcb_boards.images import read_image
 from pcb_boards.synthetic import good_photo, synthetic_source

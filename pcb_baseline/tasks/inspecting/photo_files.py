@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcb_baseline.inspection.good_boards import GoodPhoto
+from pcb_baseline.inspection.gathering import GoodPhoto
 from pcb_baseline.inspection.verdict import Verdict
 from pcb_boards.images import BadImage, page_count, read_image, read_pages
 from pcb_boards.records import ImageFile

@@ -1,11 +1,12 @@
 """The file that says which class a mask's value or colour stands for."""
 
+import csv
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from pcb_boards.formats.annotation import class_name
-from pcb_boards.formats.parsing import FAULTS, explain, read_json, read_lines
+from pcb_boards.formats.parsing import FAULTS, explain, number, read_json, read_lines
 from pcb_boards.paths import file_name, parent
 from pcb_boards.storage.files import StoredFile
 
@@ -25,6 +26,7 @@ _ROWS = [
     re.compile(r"(?P<id>\d+)\s*[:,;\s]\s*(?P<name>[^,;\t]+).*"),
     re.compile(r"(?P<name>.+?)\s*[:,;\t]\s*(?P<id>\d+)"),
 ]
+_COLUMNS = {"red": "r", "green": "g", "blue": "b", "class": "name", "label": "name", "class_name": "name"}
 _WHOLE_NUMBER = re.compile(r"(?<=\d)\.0+\b")
 VOID_ID = -1
 
@@ -51,14 +53,17 @@ def find_label_map(files: Iterable[StoredFile], near: str = "") -> LabelMap | No
 def read_label_map(file: StoredFile) -> LabelMap:
     try:
         return _numbered(file.name, _entries(file))
-    except FAULTS as error:
+    except (*FAULTS, csv.Error) as error:
         raise ValueError(f"{file.name}: {explain(error)}") from error
 
 
 def _entries(file: StoredFile) -> list[dict[str, str]]:
     if file.name.lower().endswith(".json"):
         return [{"id": value, "name": name} for value, name in read_json(file).items()]
-    lines = [_WHOLE_NUMBER.sub("", line.replace('"', "")).strip(",; ") for _, line in read_lines(file)]
+    lines = [line for _, line in read_lines(file)]
+    if by_header := _by_header(lines):
+        return by_header
+    lines = [_WHOLE_NUMBER.sub("", line.replace('"', "")).strip(",; ") for line in lines]
     for row in _ROWS:
         matches = list(map(row.fullmatch, lines))
         while matches and not matches[0]:  # a title or a header
@@ -70,6 +75,23 @@ def _entries(file: StoredFile) -> list[dict[str, str]]:
     return [{"name": line} for line in lines]
 
 
+def _by_header(lines: list[str]) -> list[dict[str, str]]:
+    """A table whose header names the channels may have them in any order, and other columns too."""
+    for start, line in enumerate(lines[:3]):
+        row, *rows = csv.reader(lines[start:], delimiter=max(",;\t|", key=line.count), skipinitialspace=True)
+        header = [_COLUMNS.get(cell, cell) for cell in map(str.lower, map(str.strip, row))]
+        if {"name", "r", "g", "b"} <= set(header):
+            entries = [dict(zip(header, cells, strict=False)) for cells in rows]
+            return [{"name": each["name"], "colour": _colour_of(each)} for each in entries]
+        if {"r", "g", "b"} <= set(header) and not header.index("r") < header.index("g") < header.index("b"):
+            raise ValueError("its header has no column `name` or `class`")
+    return []
+
+
+def _colour_of(row: dict[str, str]) -> str:
+    return " ".join(str(round(number(row[channel]))) for channel in "rgb")
+
+
 def _numbered(file: str, entries: list[dict[str, str]]) -> LabelMap:
     if not entries:
         raise ValueError("it names no class")
@@ -78,14 +100,14 @@ def _numbered(file: str, entries: list[dict[str, str]]) -> LabelMap:
     for entry in sorted(entries, key=lambda entry: int(entry.get("id", 0))):
         name, colour = class_name(entry["name"]), tuple(map(int, re.findall(r"\d+", entry.get("colour", ""))))
         if name.strip("_") in _BACKGROUND or colour == (0, 0, 0) or int(entry.get("id", 1)) == 0:
-            number = 0
+            index = 0
         elif name.strip("_") in _VOID:
-            number = VOID_ID
+            index = VOID_ID
         else:
             names += [name] * (name not in names)
-            number = names.index(name) + 1
+            index = names.index(name) + 1
         if colour:
-            by_colour[colour] = number
-        if "id" in entry or number > 0:
-            by_value[int(entry.get("id", number))] = number
+            by_colour[colour] = index
+        if "id" in entry or index > 0:
+            by_value[int(entry.get("id", index))] = index
     return LabelMap(file, tuple(names), {0: 0} | by_value, {(0, 0, 0): 0} | by_colour if by_colour else {})

@@ -35,6 +35,7 @@ def read(folder, picture, files=(), **options):
         (coloured(OWN), {"labelmap.txt": "# label:color_rgb\nshort:250,50,83::\nbackground:0,0,0::\nspur:9,9,9::"}),
         (with_palette((IDS + 1) % 3, np.roll(OWN, 1, 0)), {"label_colors.txt": "250 50 83\tShort\n9 9 9 spur"}),
         (coloured(OWN), {"class_dict.csv": "name,r,g,b\r\nshort,250,50,83\r\nspur,9,9,9\r\n"}),
+        (coloured(OWN), {"class_dict.csv": "Class;Blue;Green;Red;Remarks\nshort;83;50;250;new\nspur;9;9;9;"}),
         (IDS * 10, {"_classes.csv": "Pixel Value, Class\n0, background\n20, spur\n10, short"}),
         (IDS, {"id2label.json": {"0": "unlabeled", "1": "short", "2": "spur"}}),
         (with_palette(IDS, VOC), {"class_names.txt": "_background_\nshort\nspur"}),

@@ -68,11 +68,14 @@ class Copper:
         """How many of the board's edges run between these two colours."""
         if not len(self.light):
             return 0.0
-        apart = [
-            np.maximum(np.linalg.norm(self.light - a, axis=1), np.linalg.norm(self.dark - b, axis=1))
-            for a, b in ((first, second), (second, first))
-        ]
-        return float(np.mean(np.minimum(*apart) <= within))
+        offsets = self._edge_sides - np.array([first, second], np.float32)[:, None, :, None]
+        (first_light, first_dark), (second_light, second_dark) = (offsets * offsets).sum(axis=2) <= within**2
+        return np.count_nonzero(first_light & second_dark | second_light & first_dark) / len(self.light)
+
+    @cached_property
+    def _edge_sides(self) -> np.ndarray:
+        """Light and dark x channels x edges: in this order numpy is several times as fast."""
+        return np.array([self.light.T, self.dark.T], np.float32, order="C")
 
     @cached_property
     def _masks(self) -> tuple[np.ndarray, np.ndarray]:

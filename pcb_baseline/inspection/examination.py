@@ -1,5 +1,6 @@
 """From one aligned board to the spots where it differs from its reference."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import cv2
@@ -30,19 +31,13 @@ class Findings:
 
 def examine(aligned: Aligned, reference: Reference, sensitivity: float = 1.0) -> Findings:
     """Raises NotInspected for a board that can be neither passed nor failed."""
-    template, refiner = reference.template, reference.model and reference.model.refiner
-    comparison = compare(aligned, template)
-    difference = allowed(find_difference(comparison, template), reference.allowance, reference.scale / sensitivity)
-    strength = difference.strength
-    different = np.count_nonzero(strength[::2, ::2] > 1) / (np.count_nonzero(comparison.seen[::2, ::2]) + 1)
-    if different > _MOST_DIFFERENT:
-        raise NotInspected(f"{different:.0%} of the board differs: it is hidden, or of another design or finish")
-
-    spots = find_spots(comparison, difference, template, FAINTEST)
-    spots = [replace(spot, evidence=spot.evidence_over(reference.kind_scales)) for spot in spots]
+    template, refiner, bank = reference.template, reference.model and reference.model.refiner, reference.patches
+    with ThreadPoolExecutor(1) as beside:  # patches and pixels take about as long, and need nothing of each other
+        of_patches = bank and beside.submit(lambda: bank.distances(describe(picture_for_patches(aligned, template))))
+        comparison, strength, spots = _compare_pixels(aligned, reference, sensitivity)
     highest = max((spot.evidence for spot in spots), default=float(strength.max()) / reference.kind_scales[Kind.ANY])
-    if reference.patches:
-        distances = reference.patches.distances(describe(picture_for_patches(aligned, template))) * sensitivity
+    if of_patches:
+        distances = of_patches.result() * sensitivity
         highest = max(highest, float(distances.max()))
         spots = _merged(
             [_warily_named(spot) for spot in spots if spot.evidence > 1], patch_spots(distances, template, 1)
@@ -52,6 +47,22 @@ def examine(aligned: Aligned, reference: Reference, sensitivity: float = 1.0) ->
         spots = refiner.review(comparison, strength, spots, template)
         highest = max((spot.evidence for spot in spots), default=highest)
     return Findings(comparison, strength, spots, join([spot for spot in spots if spot.evidence > 1]), highest)
+
+
+def _compare_pixels(
+    aligned: Aligned, reference: Reference, sensitivity: float
+) -> tuple[Comparison, np.ndarray, list[Spot]]:
+    template = reference.template
+    comparison = compare(aligned, template)
+    difference = allowed(find_difference(comparison, template), reference.allowance, reference.scale / sensitivity)
+    strength = difference.strength
+    different = np.count_nonzero(strength[::2, ::2] > 1) / (np.count_nonzero(comparison.seen[::2, ::2]) + 1)
+    if different > _MOST_DIFFERENT:
+        raise NotInspected(f"{different:.0%} of the board differs: it is hidden, or of another design or finish")
+
+    spots = find_spots(comparison, difference, template, FAINTEST)
+    spots = [replace(spot, evidence=spot.evidence_over(reference.kind_scales)) for spot in spots]
+    return comparison, strength, spots
 
 
 def allowed(difference: Difference, allowance: np.ndarray | None, scale: float) -> Difference:

@@ -55,9 +55,9 @@ def name_change(comparison: Comparison, template: Template, core: Box, seed: np.
     change = change if change.any() else seeded > 0
     x, y, width, height = cv2.boundingRect(change.astype(np.uint8))
     heart = change & (gain >= min(0.8 * most, gain[change].max()))
-    old, new = float(np.median(expected[heart])), float(np.median(photo[heart]))
+    at_heart = np.median(np.column_stack([each[heart] for each in (expected, photo, *colours)]), axis=0)
+    old, new, new_colour, old_colour = float(at_heart[0]), float(at_heart[1]), at_heart[2:5], at_heart[5:]
     step = min(new - old, 1.5 * template.copper.contrast)  # through a drilled fault, the table shows
-    new_colour, old_colour = (np.median(each[heart], axis=0) for each in colours)
     share = _edge_share(old_colour, new_colour, template)
     is_of_tracks = share >= _LEAST_EDGE_SHARE and bool(
         0.6 < np.linalg.norm(new_colour - old_colour) / template.copper.step < _PAD_CONTRAST
@@ -72,14 +72,16 @@ def name_change(comparison: Comparison, template: Template, core: Box, seed: np.
     if share < _LEAST_EDGE_SHARE or (tolerance and new - old < _LEAST_STEP * template.copper.contrast):
         return Shape(OTHER, 0.5, *measures)
     pieces = [min(2, _pieces(change, photo > old + at * step, expected > old + at * step)) for at in _LEVELS]
-    usual = int(np.median(pieces))
+    usual = sorted(pieces)[len(pieces) // 2]
     return Shape((_ADDED if added else _REMOVED)[usual], (1 + pieces.count(usual)) / (len(pieces) + 1.2), *measures)
 
 
 def _touching(mask: np.ndarray, seed: np.ndarray) -> np.ndarray:
     """The patches of a mask that the seed has a pixel in."""
     patches = patches_of(mask)
-    return np.isin(patches, patches[seed & mask])
+    is_touched = np.zeros(patches.max() + 1, bool)
+    is_touched[patches[seed & mask]] = True
+    return is_touched.take(patches)
 
 
 def _pieces(change: np.ndarray, photo: np.ndarray, expected: np.ndarray) -> int:

@@ -46,5 +46,8 @@ def _seams(detail: np.ndarray) -> tuple[int, int] | None:
     # The far end may be the board's outline, which has been cut off already.
     both = np.minimum(lengths[: width - pitch + 8], np.append(lengths[pitch:], np.ones(8)))
     seams = np.flatnonzero(both > max(_SEAM, 0.9 * both.max()))
-    # Of several lines the outermost, so that none of the board itself is lost.
-    return (int(seams[0]), int(seams[-1]) + pitch) if len(seams) else None
+    if not len(seams):
+        return None
+    # Of several lines the middle of the outermost, so that none of the board itself is lost.
+    lines_found = np.split(seams, np.flatnonzero(np.diff(seams) > 1) + 1)
+    return int(lines_found[0].mean()), int(lines_found[-1].mean()) + pitch

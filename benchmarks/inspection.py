@@ -1,7 +1,8 @@
 """HRIPCB's original photos and DeepPCB's test list, each against its template; and speed beside the paper's recipe.
 
 The rules that name a shape were developed on DeepPCB's train list and on these HRIPCB photos, so HRIPCB's figures for
-classes flatter them. Calls at the places that HRIPCB edited and did not label are counted apart.
+classes flatter them. Calls at the places that HRIPCB edited and did not label are counted apart in the first four rows.
+For mAP, mind that the inspection sees a template, which a detector does not.
 """
 
 import tempfile
@@ -138,15 +139,15 @@ def _speed_rows(data: Path, samples: list[Sample]) -> list[Row]:
         for number, (photo, sample) in enumerate(zip(photos, (s for s in samples if s.board == "01"), strict=False)):
             turned, _ = Capture(number % 20 - 9.5).take(read_image(sample.image))
             cv2.imwrite(str(photo), cv2.cvtColor(turned, cv2.COLOR_RGB2BGR))
-        pcb_baseline.learn(template, reference := Path(folder, "reference"))
-        ours = best_time(lambda: pcb_baseline.inspect(reference, photos), 3) / len(photos)
+        inspector = Inspector.learn(template)
+        ours = best_time(lambda: list(side_by_side(inspector, photos)), 3) / len(photos)
         # The paper's SURF is patented and not in OpenCV's wheels. ORB is the fastest of its kin.
         peer = PaperInspection(template, cv2.ORB.create(5000), classifier)
         theirs = best_time(lambda: list(side_by_side(peer.classes, photos)), 3) / len(photos)
         good = [Capture(number - 4.5, light=0.1, noise=3).take(read_image(template), number)[0] for number in range(10)]
         for photo, pixels in zip(photos, good, strict=False):
             cv2.imwrite(str(photo), cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))
-        learning = best_time(lambda: pcb_baseline.learn(photos[: len(good)], reference), 1)
+        learning = best_time(lambda: pcb_baseline.learn(photos[: len(good)], Path(folder, "reference")), 1)
     work = "Inspecting turned 4.8-megapixel boards, from file to classes, a board"
     return [
         speed_row(work, ours, "the paper's recipe with ORB", theirs),

@@ -12,6 +12,7 @@ _SIDE = 2.5  # pixels from an edge, where its colours are read
 _MOST_EDGES = 3000
 _MOST_PIXELS = 2_000_000
 _ROUND = 0.8  # the share of its enclosing circle that a drilled hole fills
+_WIDEST_HOLE = 0.6  # of its pad: a thinner ring may as well be the clearance between a pad and a copper pour
 
 
 class Copper:
@@ -43,8 +44,8 @@ class Copper:
         if self._told is not None:
             return self._told
         light, dark = (_pad_votes(mask) for mask in self._masks)
-        usual, other = (dark, light) if self._is_scan else (light, dark)
-        return self._is_scan == (other > 2 * usual + 2.5)
+        # In a photo, the clearance about a via in a pour also looks like a dark pad, so those count for less.
+        return light > 2 * dark + 2.5 if self._is_scan else dark <= 3 * light + 2.5
 
     @cached_property
     def finest(self) -> float:
@@ -131,5 +132,7 @@ def _pad_votes(mask: np.ndarray) -> float:
     seen = (x >= 0) & (y >= 0) & (x < mask.shape[1]) & (y < mask.shape[0])
     ring = np.where(seen, filled[y.clip(0, len(mask) - 1), x.clip(0, mask.shape[1] - 1)] > 0, True)
     is_disc, has_track = ring.mean(axis=1) < 0.33, (ring & seen).any(axis=1)
-    is_drilled = drilled[centres[:, 1], centres[:, 0]] > 0
+    hole = cv2.distanceTransform(drilled, cv2.DIST_L2, 5)[centres[:, 1], centres[:, 0]]
+    is_disc &= hole < _WIDEST_HOLE * depth[centres[:, 1], centres[:, 0]]
+    is_drilled = hole > 0
     return float((is_disc * (0.2 * has_track + 1.0 * is_drilled + 2.0 * (has_track & is_drilled))).sum())

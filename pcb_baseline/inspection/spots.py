@@ -129,7 +129,8 @@ def join(spots: list[Spot]) -> list[Spot]:
             joined.append(spot)
         elif spot.strength > CORE * joined[index].strength:
             surer = joined[index]
-            box = surer.box if surer.classes else union(surer.box, spot.box)  # a fitted box already has all of it
+            is_fitted = surer.classes and holds(surer.box, *middle(spot.box))  # then its box has all of the defect
+            box = surer.box if is_fitted else union(surer.box, spot.box)
             joined[index] = replace(surer, core=union(surer.core, spot.core), box=box)
     return joined if len(joined) == len(spots) else join(joined)
 
@@ -137,5 +138,6 @@ def join(spots: list[Spot]) -> list[Spot]:
 def _is_part(spot: Spot, surer: Spot) -> bool:
     if spot.classes and spot.strength > CORE * surer.strength:
         centred = holds(surer.box, *middle(spot.box)), holds(spot.box, *middle(surer.box))
-        return all(centred) or (any(centred) and spot.label == surer.label)
+        is_near = any(centred) or touch(grow(surer.core, _GAP), spot.core)
+        return all(centred) or (is_near and spot.label == surer.label)
     return touch(grow(surer.core, _GAP), spot.core)

@@ -100,7 +100,7 @@ class Template:
 
 def tiles(pixels: np.ndarray, places: np.ndarray) -> np.ndarray:
     """The tiles at these corners, one below another."""
-    return np.vstack([pixels[y : y + TILE, x : x + TILE] for x, y in places.tolist()])
+    return np.concatenate([pixels[y : y + TILE, x : x + TILE] for x, y in places.tolist()])
 
 
 def inner(stacked: np.ndarray) -> np.ndarray:

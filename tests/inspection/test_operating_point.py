@@ -1,6 +1,7 @@
 """What `learn` makes of several good photos."""
 
 from dataclasses import replace
+from itertools import product
 
 import cv2
 import numpy as np
@@ -126,6 +127,15 @@ def test_probe_marks_on_good_boards_do_not_excuse_a_cut_track():
     assert by.summary["compares"] == "pixels and patches"
     called = defects_in(bad("open_circuit"), by)
     assert [defect["label"] for defect in called] == ["open_circuit"] * len(sample("open_circuit").shapes)
+
+
+def test_clearances_in_a_copper_pour_are_not_taken_for_dark_pads():
+    pour = np.full((400, 600, 3), (5, 100, 20), np.uint8)
+    for x, y in product(range(60, 560, 60), range(60, 360, 70)):
+        cv2.line(pour, (x, y), (x + 15, y + 30), (1, 45, 8), 5)
+        cv2.circle(pour, (x, y), 18, (1, 45, 8), -1)
+        cv2.circle(pour, (x, y), 13, (170, 160, 150), -1)
+    assert inspector_of(pour, board=(0, 0, 600, 400)).summary["copper"] == "light"
 
 
 def test_the_self_test_tells_what_is_caught():

@@ -82,7 +82,7 @@ def is_eight_bit(image: ImageFile.ImageFile, data: bytes) -> bool:
 
 def _open_by_magic(data: bytes) -> ImageFile.ImageFile:
     if len(data) < _MAGIC_BYTES:
-        raise ValueError("the file is cut off" if data else "the file is empty")
+        raise ValueError("not a JPEG, PNG or other picture, or one that is cut off" if data else "the file is empty")
     Image.init()
     for name in _FORMATS:
         reader, accepts = Image.OPEN.get(name, (None, None))

@@ -10,12 +10,12 @@ import sys
 
 import pytest
 from huggingface_hub import ModelCard, SpaceCard
-from pcb_baseline.inspection.second_look import FILE_NAME as SECOND_LOOK
 from support.hub import Repo
 
 import pcb_baseline
 import pcb_precision
 from pcb_baseline import publish
+from pcb_baseline.inspection.refiner import FILE_NAME as REFINER
 
 pytestmark = pytest.mark.filterwarnings("ignore:Use 'content=:DeprecationWarning")  # inside huggingface_hub
 
@@ -50,7 +50,7 @@ def model(tmp_path):
     """Enough of a model folder to upload."""
     folder = tmp_path / "model"
     folder.mkdir()
-    for name in ("config.json", "training.json", "model.safetensors", "README.md", SECOND_LOOK):
+    for name in ("config.json", "training.json", "model.safetensors", "README.md", REFINER):
         (folder / name).write_text("{}")
     return folder
 
@@ -143,7 +143,7 @@ def test_checkpoints_and_strangers_stay_at_home(hub, model):
         "config.json",
         "training.json",
         "model.safetensors",
-        SECOND_LOOK,
+        REFINER,
     }
     assert json.loads(files["config.json"]) == {"_name_or_path": "", "depth": 3}
     assert result["left_out"] == sorted([*strangers, "checkpoint-5"])
@@ -156,7 +156,7 @@ def test_checkpoints_and_strangers_stay_at_home(hub, model):
         ("README.md", "Sign in with hf_" + "x" * 34, "an access token"),
         ("README.md", "Trained on /home/ann/boards.", "the local path /home/ann"),
         ("training.json", json.dumps({"data": r"C:\Users\ann\boards"}), "the local path C:"),
-        (SECOND_LOOK, f'\x01File "{sys.prefix}/lib/module.py"', "the local path"),
+        (REFINER, f'\x01File "{sys.prefix}/lib/module.py"', "the local path"),
     ],
 )
 def test_a_file_with_a_token_or_a_local_path_stops_the_upload(hub, model, name, content, cause):

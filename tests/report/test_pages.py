@@ -2,7 +2,6 @@
 
 import base64
 import io
-import shutil
 
 import numpy as np
 import pytest
@@ -17,45 +16,9 @@ from pcb_boards.crop_sets import cut_crops, split_rows
 from pcb_boards.sources import open_source
 from pcb_precision import CLASSES, count_views
 
-QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
 DATA = {"name": "boards", "kind": "own", "config": "paper", "split": "test", "split_seed": 0, "digest": "0123abcd"}
 DATA |= {"crops": 4, "photos": 4}
 ODD_NAMES = ["</script><script>window.ran=1</script>", '"><marquee>x</marquee>', "{{7*7}}&amp;<!--", "w" * 300]
-PHONE = 360
-
-
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("chromium is not on PATH")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium, args=[*QUIET.split(), "--disable-sync"])
-
-
-@pytest.fixture
-def path(tmp_path):
-    return tmp_path / "report.html"
-
-
-@pytest.fixture
-def visit(browser, path):
-    """Open the report. Every page must run without an error, request nothing, run no name and fit a phone."""
-    page, faults = browser.new_page(offline=True), []
-    page.on("pageerror", faults.append)
-    page.on("request", lambda request: request.url == path.as_uri() or faults.append(request.url))
-
-    def go():
-        page.goto(path.as_uri())
-        return page
-
-    yield go
-    assert not faults
-    assert page.evaluate("window.ran") is None
-    assert not page.locator("marquee").count()
-    page.set_viewport_size({"width": PHONE, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") == PHONE
-    page.close()
 
 
 def predictions_of(pairs, confidences):

@@ -21,11 +21,10 @@ def write_csv(path: str | Path, header: Sequence[str], rows: Iterable[Sequence[A
     """Write the file whole or not at all. It replaces only what `check_csv` accepts."""
     data = _encoded(map(_as_text, row) for row in (header, *rows))
     check_csv(path, header)
-    with suppress(OSError):  # without a record, the file is known by its form alone
-        record = _record(path)
+    with suppress(OSError):  # without a record, the file is only never replaced
+        record = _record(data)
         record.parent.mkdir(parents=True, exist_ok=True)
-        with record.open("a") as digests:
-            digests.write(f"{_digest(data)}\n")
+        record.touch()
     write_file(path, data, mark=b"")
 
 
@@ -35,41 +34,26 @@ def check_csv(path: str | Path, header: Sequence[str]) -> None:
     file = Path(path).expanduser()
     if not file.exists() or not (data := file.read_bytes()):
         return
-    try:
-        untouched = _digest(data) in _record(path).read_text().split()
-    except OSError:
-        untouched = _has_our_form(data, len(header))
-    if untouched and not data.startswith(_encoded([map(_as_text, header)])):
-        raise ValueError(f"{path} exists and has other columns; move it or name another file")
-    if not untouched:
+    if not _record(data).exists():
         raise ValueError(
-            f"{path} exists, and pcb-defects did not write it or it was changed since; move it or name another file"
+            f"{path} exists, and pcb-defects did not write it here or it was changed since; "
+            "move it or name another file"
         )
+    if not data.startswith(_encoded([map(_as_text, header)])):
+        raise ValueError(f"{path} exists and has other columns; move it or name another file")
 
 
-def _record(path: str | Path) -> Path:
-    """Lists the digests of what we wrote to `path`. A CSV has no place for its own, so this lies in the cache."""
+def _record(data: bytes) -> Path:
+    """Exists if we wrote these bytes. A CSV has no place for its own digest, so this lies in the cache."""
     from pcb_boards.storage.cache import cache_folder
 
-    return cache_folder() / "csv" / _digest(bytes(Path(path).expanduser().resolve()))
-
-
-def _has_our_form(data: bytes, columns: int) -> bool:
-    try:
-        rows = list(csv.reader(io.StringIO(data.decode(), newline="")))
-    except (UnicodeDecodeError, csv.Error):
-        return False
-    return all(len(row) == columns for row in rows) and _encoded(rows) == data
+    return cache_folder() / "csv" / hashlib.sha256(data).hexdigest()[:32]
 
 
 def _encoded(rows: Iterable[Iterable[Any]]) -> bytes:
     text = io.StringIO()
     csv.writer(text).writerows(rows)
     return text.getvalue().encode()
-
-
-def _digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:32]
 
 
 def _as_text(cell: Any) -> Any:

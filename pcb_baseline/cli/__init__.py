@@ -42,7 +42,7 @@ def main() -> None:
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     # torch's threads spin while they wait, which makes training ten times slower if another program needs a core.
     os.environ.setdefault("GOMP_SPINCOUNT", "5000")
-    for package in ("pcb_boards", "pcb_baseline"):
+    for package in ("pcb_precision", "pcb_boards", "pcb_baseline"):
         logging.getLogger(package).addHandler(logging.StreamHandler())
         logging.getLogger(package).setLevel(logging.INFO)
     try:

@@ -10,7 +10,7 @@ import numpy as np
 
 from pcb_baseline.report.page import jpeg_url, write_page
 from pcb_baseline.results.classified import Comparison, Scores
-from pcb_baseline.results.table import Table, table_of
+from pcb_precision.table import Table, table_of
 
 if TYPE_CHECKING:
     from pcb_boards.crop_store import Crops

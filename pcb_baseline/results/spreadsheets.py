@@ -10,10 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from pcb_boards.storage.outputs import check_file, write_file
+from pcb_precision.table import FORMULA
 
-# Text that a spreadsheet would run is written behind an apostrophe. Text that already has apostrophes there gets one
-# more, so that a reader can always take exactly one off.
-FORMULA = "'*\\s*[-=+@\uff0d\uff1d\uff0b\uff20]"
 _is_formula = re.compile(FORMULA).match
 
 

@@ -4,24 +4,13 @@ from collections.abc import Sequence
 
 from pcb_baseline.results.classified import Comparison, DataSplit, Overlap, Scores, Training
 from pcb_boards.catalog import ENTRIES
-from pcb_precision.result_types import ClassScores
+from pcb_precision.headlines import figure as figure
+from pcb_precision.headlines import headline as headline
+from pcb_precision.headlines import interval_method as interval_method
+from pcb_precision.headlines import span as span
 
 Grid = tuple[list[str], list[list[str]]]
 _MOST_NAMED = 10
-
-
-def figure(value: float | None) -> str:
-    return "-" if value is None else f"{value:.2f}"
-
-
-def span(interval: list[float]) -> str:
-    return " to ".join(map(figure, interval))
-
-
-def headline(scores: ClassScores) -> str:
-    coverage = f", over {scores['coverage']}" if scores["coverage"] else ""
-    mean = ", the mean over the shifts" if "shifts" in scores else ""
-    return f"AP_c {figure(scores['average_precision_rate'])} (95 % interval {span(scores['interval'])}){mean}{coverage}"
 
 
 def shifted_line(shifted: Scores) -> str:
@@ -143,9 +132,3 @@ def training_line(training: Training) -> str:
 
 def shots_line(training: Training) -> str:
     return f"at most {training['shots']:,} training defects a class (digest {training['shots_digest']})"
-
-
-def interval_method(scores: ClassScores) -> str:
-    if scores["interval_method"] == "photos":
-        return "Whole photos are resampled, since the crops of one photo are not independent."
-    return "Rows are taken as independent. If several come from one photo it is too narrow: add a photo column."

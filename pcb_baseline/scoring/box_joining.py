@@ -10,7 +10,6 @@ import numpy as np
 from pcb_baseline.results.detected import PhotoSplit
 from pcb_baseline.scoring.detections import Detections, PhotoName
 from pcb_baseline.scoring.file_ids import ids_of_paths
-from pcb_baseline.scoring.predictions import as_class, some
 from pcb_boards.paths import posix, stem
 from pcb_boards.photo_sets import PhotoRow, photo_rows, photos_digest, plan_photos, split_photos
 from pcb_boards.records import Shape, Source
@@ -18,6 +17,7 @@ from pcb_boards.splits import ALL_FOLDS, seed_in_use
 from pcb_precision import canonical_name
 from pcb_precision.box_checks import AS_XYWH, check_numbers
 from pcb_precision.boxes import OTHER, BoxSet, Truth, find_overlaps, from_corners
+from pcb_precision.table_rows import as_class, some
 from pcb_precision.vocabulary import NO_CLASS
 
 _EXPORTS = "those of our export"

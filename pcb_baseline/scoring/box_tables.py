@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from pcb_baseline.results.table import Column, Table, take_rows
-from pcb_baseline.scoring.class_scores import as_number
 from pcb_baseline.scoring.detection_kinds import box_columns, layout_of
 from pcb_baseline.scoring.detections import Detections
-from pcb_baseline.scoring.predictions import refuse_gaps, without_blank_rows
 from pcb_precision.box_checks import CENTRES, CORNERS
 from pcb_precision.box_inputs import corners_of
+from pcb_precision.table import Column, Table, take_rows
+from pcb_precision.table_class_scores import as_number
+from pcb_precision.table_rows import refuse_gaps, without_blank_rows
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _BARE_NUMBER = re.compile(rf"(?<![\w.]){_NUMBER}")  # not the 32 of np.float32(1.5)
@@ -19,7 +19,7 @@ _NAMED_NUMBER = re.compile(rf"""(\w+)["']\s*:\s*(?:[\w.]+\()?({_NUMBER})""")
 
 
 def read_box_table(path: Path, named: dict[str, str]) -> Detections:
-    from pcb_baseline.scoring.reading import read_columns  # loads pyarrow
+    from pcb_precision.table_formats import read_columns  # loads pyarrow
 
     wanted = box_columns(named)
     table = without_blank_rows(read_columns(path, wanted), wanted)

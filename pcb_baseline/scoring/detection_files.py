@@ -9,12 +9,12 @@ from typing import TypeVar
 import msgspec
 import numpy as np
 
-from pcb_baseline.results.table import Column
 from pcb_baseline.scoring.box_tables import read_box_table
 from pcb_baseline.scoring.detection_kinds import Kind
 from pcb_baseline.scoring.detections import Detections, PhotoName
-from pcb_baseline.scoring.whole_files import read_limited
 from pcb_precision.box_checks import CENTRES, COCO, CORNERS
+from pcb_precision.table import Column
+from pcb_precision.whole_files import read_limited
 
 _Four = tuple[float, float, float, float]
 _Document = TypeVar("_Document")

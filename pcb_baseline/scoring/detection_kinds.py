@@ -6,10 +6,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal
 
-from pcb_baseline.scoring.headers import HEADER_WITHIN_ROWS, SEPARATORS, USUAL_NAMES, Wanted, likeness
-from pcb_baseline.scoring.predictions import about
-from pcb_baseline.scoring.whole_files import read_limited
 from pcb_precision.box_checks import CENTRES, COCO, CORNERS
+from pcb_precision.table_headers import HEADER_WITHIN_ROWS, SEPARATORS, USUAL_NAMES, Wanted, likeness
+from pcb_precision.table_rows import about
+from pcb_precision.whole_files import read_limited
 
 Kind = Literal["coco", "yolo", "inspection", "table"]
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pcb_baseline.results.table import Column
+from pcb_precision.table import Column
 
 PhotoName = int | str  # an image id, or a file's path or stem
 

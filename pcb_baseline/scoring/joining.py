@@ -7,13 +7,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pcb_baseline.results.table import Column, Table
 from pcb_baseline.scoring.file_ids import ids_of_paths
-from pcb_baseline.scoring.headers import Wanted
-from pcb_baseline.scoring.predictions import (
+from pcb_precision.table import Column, Table
+from pcb_precision.table_headers import Wanted
+from pcb_precision.table_rows import (
+    ID_ROLES,
     about,
     as_class,
     in_order_of,
+    is_key,
     read_predictions,
     read_rows,
     refuse_repeats,
@@ -118,7 +120,7 @@ def paired_tables(files: Sequence[tuple[Path, Wanted]], id_names: list[str]) -> 
 
 def _matched(a: Table, b: Table, paths: tuple[Path, Path]) -> Table:
     """The rows of `b` in the order of `a`."""
-    if key := next((key for key in ("crop_id", "id", "file") if _is_key(key, a, b)), None):
+    if key := next((key for key in ID_ROLES if is_key(key, a, b)), None):
         with about(paths[0]):
             refuse_repeats(a, key)
         with about(paths[1]):
@@ -134,8 +136,3 @@ def _matched(a: Table, b: Table, paths: tuple[Path, Path]) -> Table:
                 hint = "" if key else "; if their rows are in another order, name the id column with --id-column"
                 raise ValueError(f"they are not about the same crops: their {role}s differ{hint}")
     return b
-
-
-def _is_key(role: str, *tables: Table) -> bool:
-    """A file name that repeats is a photo's, not a crop's."""
-    return all(role in table and (role != "file" or len(table[role].values) == len(table[role])) for table in tables)

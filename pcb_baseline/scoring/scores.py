@@ -1,7 +1,7 @@
 """The results that `benchmark`, `evaluate` and `score` all give."""
 
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -11,18 +11,17 @@ import pcb_precision
 from pcb_baseline.results.classified import DataSplit, PaperFigures, Scores
 from pcb_baseline.results.data_split import ClassifiedSplit
 from pcb_baseline.results.storing import FORMAT_VERSION
-from pcb_baseline.results.table import Table, table_of, take_rows
 from pcb_boards.catalog import ENTRIES
 from pcb_boards.catalog.entry import Published
 from pcb_precision import CLASSES, classification_scores
 from pcb_precision.result_types import ClassScores
+from pcb_precision.table import Table, table_of, take_rows
+from pcb_precision.table_rows import Metric, score_table
 
 _log = logging.getLogger(__name__)
 
 MAX_DESIGNS = 200
 _MAX_MATRIX_CELLS = 10_000_000  # of all designs together
-
-Metric = Callable[..., Any]  # `classification_scores`, or the `compute` of the `evaluate` module that wraps it
 
 
 @cache
@@ -53,7 +52,7 @@ def summarize(
 def summarize_table(
     table: Table, labels: Sequence[Any] | None, data: DataSplit | None, metric: Metric = classification_scores
 ) -> Scores:
-    scores = _scores(table, labels, metric)
+    scores = score_table(table, labels, metric)
     if not labels:
         labels = CLASSES if set(scores["labels"]) <= set(CLASSES) else scores["labels"]
     results: Scores = {
@@ -91,13 +90,6 @@ def _beside_paper(published: Published, data: DataSplit, crops: int) -> PaperFig
     }
 
 
-def _scores(table: Table, labels: Sequence[Any] | None, metric: Metric) -> ClassScores:
-    photos = table["photo"].codes if "photo" in table else None
-    return metric(
-        predictions=table["prediction"].tolist(), references=table["label"].tolist(), labels=labels, photos=photos
-    )
-
-
 def _by_design(table: Table, labels: Sequence[Any], metric: Metric) -> dict[str, ClassScores]:
     designs = sorted(filter(None, table["board"].values)) if "board" in table else []
     if len(designs) > min(MAX_DESIGNS, _MAX_MATRIX_CELLS // len(labels) ** 2):
@@ -114,6 +106,6 @@ def _by_group(
     needed: Table = {name: table[name] for name in ("label", "photo") if name in table}
     needed["prediction"] = table["prediction"].map(lambda name: name if name in known else "unknown")
     return {
-        group: _scores(take_rows(needed, np.flatnonzero(table[column].equals(group))), labels, metric)
+        group: score_table(take_rows(needed, np.flatnonzero(table[column].equals(group))), labels, metric)
         for group in groups
     }

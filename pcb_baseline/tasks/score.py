@@ -12,6 +12,7 @@ from pcb_baseline.tasks.score_crops import score_classifiers
 from pcb_baseline.tasks.score_request import ScoreRequest
 from pcb_boards.records import SourceArguments, SourceOptions
 from pcb_precision import canonical_name
+from pcb_precision.table_headers import named_columns
 
 if TYPE_CHECKING:
     from pcb_baseline.results.classified import Comparison, Scores
@@ -47,8 +48,7 @@ def score(
     if source is None and ((config, split, split_seed) != ("paper", "test", 0) or any(source_options.values())):
         raise ValueError("--config, --split, --split-seed and the options for your own boards need --source")
     _check_outputs(report, table, figure)
-    named = {"label": label_column, "prediction": prediction_column, "crop_id": id_column, "photo": photo_column}
-    columns = {role: name for role, name in named.items() if name}
+    columns = named_columns(label_column, prediction_column, id_column, photo_column)
     id_names = [canonical_name(name) for name in labels or ()]
     options = SourceOptions(**source_options)
     request = ScoreRequest(runs, source, options, config, split, split_seed, columns, id_names, report, table)

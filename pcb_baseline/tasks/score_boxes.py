@@ -9,10 +9,10 @@ from pcb_baseline.results.storing import FORMAT_VERSION
 from pcb_baseline.scoring.box_joining import AnnotatedSplit
 from pcb_baseline.scoring.detection_files import read_detections
 from pcb_baseline.scoring.detection_kinds import Kind
-from pcb_baseline.scoring.predictions import about
 from pcb_baseline.scoring.standings import rank_runs
 from pcb_baseline.tasks.score_request import ScoreRequest
 from pcb_precision.average_precision import compare_scored, score_boxes
+from pcb_precision.table_rows import about
 
 
 def score_detectors(

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 
 from pcb_baseline.results.data_split import describe_data
 from pcb_baseline.results.storing import FORMAT_VERSION
-from pcb_baseline.results.table import Table
-from pcb_baseline.scoring.headers import Wanted
 from pcb_baseline.scoring.joining import joined_table, paired_tables
-from pcb_baseline.scoring.predictions import about
 from pcb_baseline.scoring.scores import summarize_table
 from pcb_precision import compare
 from pcb_precision.classification import photo_table
+from pcb_precision.table import Table
+from pcb_precision.table_headers import Wanted
+from pcb_precision.table_rows import about
 
 if TYPE_CHECKING:
     import numpy as np

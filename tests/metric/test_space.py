@@ -31,15 +31,15 @@ def space(tmp_path_factory):
 
 def test_the_app_scores_classes(space):
     headline, table, _ = space.predict(
-        "3, 4\n4", "Short; short; spur", "a, b, c, short, spur", api_name="/score_classes"
+        "3, 4, 4", "Short; short; spur", "a, b, c, short, spur", api_name="/score_classes"
     )
-    assert headline.startswith("AP_c 75.00 (95 % interval") and headline.endswith("over 2 of 5 classes")
+    assert headline.startswith("AP_c 75.00 (95 % interval") and "over 2 of 5 classes\n" in headline
     assert table["data"] == [["short", 50, 100, 2], ["spur", 100, 50, 1]]
 
 
 def test_the_app_counts_a_view(space):
     headline, *_ = space.predict("0.9 0.6 0.1", "1 0 0", "regions", 0.5, 0, api_name="/count_view")
-    assert headline == "tp 1, fn 0, fp 1, tn 0; false calls that vanish at margin 3: 1"
+    assert headline.splitlines()[0] == "tp 1, fn 0, fp 1, tn 0; false calls that vanish at margin 3: 1"
 
 
 def test_the_app_shows_the_cause_of_an_error(space):

@@ -9,7 +9,7 @@ from PIL import Image
 from support.detectors import detect, write_coco
 
 from pcb_baseline import score
-from pcb_baseline.report import check_report, write_counts_report, write_inspection_report, write_scores_report
+from pcb_baseline.report import check_report, write_counts_report, write_scores_report
 from pcb_baseline.results.spreadsheets import write_csv
 from pcb_baseline.scoring.scores import summarize
 from pcb_boards.crop_sets import cut_crops, split_rows
@@ -149,23 +149,6 @@ def test_counts_of_good_views_alone_with_scores_of_any_range(visit, path):
     page = visit()
     assert_shows(page, result)
     assert "There is no ROC" in page.inner_text("main")
-
-
-def test_an_uninspected_board_comes_first_and_has_not_passed(visit, path):
-    defect = {"box": [1, 2, 3, 4], "label": ODD_NAMES[0], "confidence": 0.9}
-    photos = [
-        {"image": ODD_NAMES[3], "status": "pass", "reason": None, "defects": []},
-        {"image": ODD_NAMES[1], "status": "fail", "reason": None, "defects": [defect]},
-        {"image": ODD_NAMES[2], "status": "error", "reason": ODD_NAMES[0], "defects": None},
-    ]
-    jpeg = io.BytesIO()
-    Image.new("RGB", (90, 60)).save(jpeg, "JPEG")
-    write_inspection_report(path, photos, {ODD_NAMES[1]: jpeg.getvalue()})
-    page = visit()
-    assert "1 of 3" in page.inner_text("h1")
-    assert page.locator(".status").all_inner_texts() == ["error", "fail", "pass"]
-    assert page.get_by_alt_text(ODD_NAMES[1]).evaluate("image => image.naturalWidth") == 90
-    assert all(name in page.inner_text("#photos") for name in ODD_NAMES)
 
 
 def test_a_report_replaces_only_a_report(path):

@@ -89,6 +89,11 @@ def test_a_pattern_names_the_columns(path):
     assert_right(score(path, prediction_column="out-*"))
 
 
+def test_a_class_called_a_does_not_make_its_column_the_usual_proba(path):
+    path.write_text("label,prob_a,prob_b\na,0.9,0.1\nb,0.6,0.4\n")
+    assert score(path)["confusion_matrix"] == [[1, 0], [1, 0]]
+
+
 def test_a_class_without_a_column_is_named(path, caplog):
     columns("prob_{}").drop(columns="prob_spur").to_csv(path)
     assert score(path)["classification_precision_rate"] == [50, 0]

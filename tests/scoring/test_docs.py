@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from pcb_baseline.scoring.detection_kinds import BOX_NAMES
-from pcb_baseline.scoring.headers import USUAL_NAMES
+from pcb_precision.table_headers import USUAL_NAMES
 
 DOCS = Path(__file__).parents[2] / "docs"
 

@@ -12,9 +12,9 @@ from sklearn.metrics import balanced_accuracy_score
 
 from pcb_baseline import score
 from pcb_baseline.results.spreadsheets import write_csv
-from pcb_baseline.scoring.headers import Wanted
-from pcb_baseline.scoring.reading import read_columns
 from pcb_precision import CLASSES, classification_scores
+from pcb_precision.table_formats import read_columns
+from pcb_precision.table_headers import Wanted
 
 # mouse_bite 1 of 2, short 1 of 1: AP_c is 75.
 CLEAN = "label,prediction\nmouse_bite,mouse_bite\nmouse_bite,short\nshort,short\n"

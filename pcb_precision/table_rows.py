@@ -1,28 +1,35 @@
-"""One file of predictions: read, checked, and put in the order of a dataset's crops."""
+"""One table of predictions: read, checked, put in order and scored."""
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from pcb_baseline.results.table import Column, Table, take_rows
-from pcb_baseline.scoring.class_scores import is_answer
-from pcb_baseline.scoring.headers import Wanted
-from pcb_precision import canonical_name
-from pcb_precision.tally import IGNORED_REFERENCE
-from pcb_precision.vocabulary import MAX_CLASSES
+from .classification import classification_scores
+from .names import canonical_name
+from .result_types import ClassScores
+from .table import Column, Table, take_rows
+from .table_class_scores import is_answer
+from .table_headers import Wanted
+from .tally import IGNORED_REFERENCE
+from .vocabulary import MAX_CLASSES
+
+ID_ROLES = ("crop_id", "id", "file")  # the first that a table has names its rows
 
 _NUMBER = re.compile(r"[-+]?(0|[1-9]\d{0,15})([.,]\d*)?(e[-+]?\d{1,2})?", re.ASCII)  # "0402" is a name
 _UNNAMED_ID = re.compile(r"^label_(\d+)$", re.IGNORECASE)  # what transformers calls a class that has no name
 _NO_VALUE = {"", "-", "nan", "na", "n/a", "<na>", "null", "#n/a", "#div/0!", "#name?", "#ref!", "#value!"}
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
 
+Metric = Callable[..., Any]  # `classification_scores`, or the `compute` of the `evaluate` module that wraps it
+
 
 @contextmanager
-def about(*paths: Path) -> Iterator[None]:
+def about(*paths: Path | str) -> Iterator[None]:
     """Name the files in any complaint about their content."""
     try:
         yield
@@ -32,8 +39,11 @@ def about(*paths: Path) -> Iterator[None]:
 
 
 def read_predictions(path: Path, wanted: Wanted, id_names: Sequence[str]) -> Table:
-    """The file's rows, with classes as canonical names or, where `id_names` does not name them, as ids."""
-    table = read_rows(path, wanted)
+    return as_predictions(read_rows(path, wanted), id_names)
+
+
+def as_predictions(table: Table, id_names: Sequence[str]) -> Table:
+    """Rows of text, with classes as canonical names or, where `id_names` does not name them, as ids."""
     table["label"] = _classes(table, "label", id_names)
     if IGNORED_REFERENCE in table["label"].values:
         table = take_rows(table, np.flatnonzero(~table["label"].equals(IGNORED_REFERENCE)))
@@ -48,11 +58,23 @@ def read_predictions(path: Path, wanted: Wanted, id_names: Sequence[str]) -> Tab
     return table
 
 
+def score_table(table: Table, labels: Sequence[Any] | None, metric: Metric = classification_scores) -> ClassScores:
+    photos = table["photo"].codes if "photo" in table else None
+    return metric(
+        predictions=table["prediction"].tolist(), references=table["label"].tolist(), labels=labels, photos=photos
+    )
+
+
 def read_rows(path: Path, wanted: Wanted) -> Table:
     """As text."""
-    from pcb_baseline.scoring.reading import read_columns  # loads pyarrow
+    from .table_formats import read_columns  # loads pyarrow
 
-    table = without_blank_rows(read_columns(path, wanted), wanted)
+    return filled_rows(read_columns(path, wanted), wanted)
+
+
+def filled_rows(table: Table, wanted: Wanted) -> Table:
+    """Without empty rows and columns."""
+    table = without_blank_rows(table, wanted)
     if not len(table["prediction"]):
         raise ValueError("it has no rows")
     names = {*wanted.classes, *map(canonical_name, table["label"].values if "label" in table else ())}
@@ -84,6 +106,11 @@ def in_order_of(table: Table, key: str, ids: Sequence[str], other: str) -> Table
     if faults:
         raise ValueError("it has " + ", and ".join(faults))
     return take_rows(table, np.array(rows))
+
+
+def is_key(role: str, *tables: Table) -> bool:
+    """A file name that repeats is a photo's, not a crop's."""
+    return all(role in table and (role != "file" or len(table[role].values) == len(table[role])) for table in tables)
 
 
 def refuse_repeats(table: Table, key: str) -> None:

@@ -12,8 +12,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from pcb_baseline.results.table import Column, Table
-from pcb_baseline.scoring.class_scores import (
+from .table import Column, Table
+from .table_class_scores import (
     Numbers,
     as_number,
     best_of_answers,
@@ -21,7 +21,7 @@ from pcb_baseline.scoring.class_scores import (
     best_of_lists,
     is_answer,
 )
-from pcb_baseline.scoring.headers import Places, Wanted, no_column
+from .table_headers import Places, Wanted, no_column
 
 _ANSWERS_WITHIN = 50  # different values; enough to get past empty cells and repeated headers
 

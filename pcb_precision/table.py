@@ -8,7 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from pcb_precision import canonical_name
+from .names import canonical_name
+
+# Text that a spreadsheet would run is written behind an apostrophe. Text that already has apostrophes there gets one
+# more, so that a reader can always take exactly one off.
+FORMULA = "'*\\s*[-=+@\uff0d\uff1d\uff0b\uff20]"
 
 
 @dataclass(frozen=True)

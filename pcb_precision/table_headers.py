@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from pcb_baseline.scoring.class_scores import matching, score_groups
+from .table_class_scores import matching, score_groups
 
 HEADER_WITHIN_ROWS = 50
 SEPARATORS = ",;\t|"
@@ -65,6 +65,12 @@ class Wanted:
         return found
 
 
+def named_columns(label: str | None, prediction: str | None, crop_id: str | None, photo: str | None) -> dict[str, str]:
+    """The user's own names for columns, as `Wanted.named`."""
+    named = {"label": label, "prediction": prediction, "crop_id": crop_id, "photo": photo}
+    return {role: name for role, name in named.items() if name}
+
+
 def likeness(row: Sequence[str], wanted: Wanted) -> tuple[int, int]:
     """How much a row looks like the header: its known names, then its width. A title has one cell, and is none."""
     cells = sum(1 for cell in row if cell.strip())
@@ -95,6 +101,8 @@ def find_columns(header: Sequence[str], wanted: Wanted) -> Places:
         return Places({role: place for role, place in roles.items() if role != "answer"}, [])
     groups = [matching(header, wanted.score_pattern)] if wanted.score_pattern else score_groups(header)
     chosen = {name for group in groups for name in group.values()} or set(header)
+    if groups and "answer" in roles and header[roles["answer"]] in chosen:  # `prob_a` is not `proba`
+        del roles["answer"], matches["answer"]
     taken = {place for places in matches.values() for place in places}
     return Places(roles, [place for place, name in enumerate(header) if name in chosen and place not in taken])
 

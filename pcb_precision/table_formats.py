@@ -12,11 +12,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from pcb_baseline.results.spreadsheets import FORMULA
-from pcb_baseline.results.table import Table
-from pcb_baseline.scoring.cells import table_of_cells
-from pcb_baseline.scoring.headers import HEADER_WITHIN_ROWS, SEPARATORS, Wanted, find_columns, likeness
-from pcb_baseline.scoring.whole_files import read_limited
+from .table import FORMULA, Table
+from .table_cells import table_of_cells
+from .table_headers import HEADER_WITHIN_ROWS, SEPARATORS, Wanted, find_columns, likeness
+from .whole_files import read_limited
 
 _HEADER_WITHIN_BYTES = 1 << 18
 _JSON_START = re.compile(rb'\s*(\{\s*["}]|\[\s*[\[{\]])')
@@ -26,11 +25,14 @@ _ARROW_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), type(Non
 
 def read_columns(path: Path, wanted: Wanted) -> Table:
     """The wanted columns that the file has, by role. Its content tells the format, whatever its name."""
-    data = read_limited(path)
+    return parse_columns(read_limited(path), wanted, path.suffix)
+
+
+def parse_columns(data: bytes, wanted: Wanted, suffix: str = "") -> Table:
     try:
         if data.startswith(b"PAR1"):
             return _read_parquet(data, wanted)
-        if _JSON_START.match(data) or path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
+        if _JSON_START.match(data) or suffix.lower() in (".json", ".jsonl", ".ndjson"):
             return _read_uniform_lines(data, wanted) or _read_json(data.decode(), wanted)
         try:
             return _read_delimited(data, wanted)

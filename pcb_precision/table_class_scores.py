@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from pcb_baseline.results.table import Column, Table
-from pcb_precision import CLASSES, canonical_name
+from .names import CLASSES, canonical_name
+from .table import Column, Table
 
 logger = logging.getLogger(__name__)
 

@@ -1,6 +1,7 @@
 """Encoded pictures to their stored pixels. Pillow reads every header; the fastest faithful decoder does the rest."""
 
 import io
+import math
 import re
 import struct
 
@@ -66,11 +67,15 @@ def stored_pixels(image: ImageFile.ImageFile, data: bytes, frame: int = 0) -> np
         image.seek(frame)
         _check_size(image)
     pixels = None
-    if image.format == "JPEG" and image.mode != "CMYK":
+    if suits_libjpeg(image):
         pixels = jpeg_pixels(image.size, data)
     elif _suits_opencv(image, data):
         pixels = _by_opencv(data, frame)
     return array_of(image) if pixels is None else pixels
+
+
+def suits_libjpeg(image: ImageFile.ImageFile) -> bool:
+    return image.format == "JPEG" and image.mode != "CMYK"
 
 
 def is_eight_bit(image: ImageFile.ImageFile, data: bytes) -> bool:
@@ -99,11 +104,15 @@ def _check_size(image: Image.Image) -> None:
         raise ValueError(f"{image.width} x {image.height} is past the limit of {MAX_PIXELS:,} pixels")
 
 
-def jpeg_pixels(size: tuple[int, int], data: bytes) -> np.ndarray | None:
-    """Reports the damage that Pillow paints grey. None for a rare kind of JPEG, which Pillow may still read."""
-    pixels = np.empty((size[1], size[0], 3), np.uint8)
+def jpeg_pixels(size: tuple[int, int], data: bytes, reduction: int = 1) -> np.ndarray | None:
+    """Reports the damage that Pillow paints grey. None for a rare kind of JPEG, which Pillow may still read.
+
+    A `reduction` of 2, 4 or 8 reads every byte too, but takes as little as half the time.
+    """
+    width, height = (math.ceil(side / reduction) for side in size)
+    pixels = np.empty((height, width, 3), np.uint8)
     try:
-        simplejpeg.decode_jpeg(data, buffer=pixels)
+        simplejpeg.decode_jpeg(data, min_height=height, min_width=width, buffer=pixels)
     except ValueError as error:
         unread = _UNREAD_DATA.search(str(error))  # said only after the last row is written
         if _LOST_DATA.search(str(error)) or (unread and not _is_padding(data, int(unread[1]))):

@@ -7,7 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcb_boards.decoding import is_eight_bit, jpeg_pixels, open_picture, page_numbers, plain_jpeg_size, stored_pixels
+from pcb_boards.decoding import (
+    is_eight_bit,
+    jpeg_pixels,
+    open_picture,
+    page_numbers,
+    plain_jpeg_size,
+    stored_pixels,
+    suits_libjpeg,
+)
 from pcb_boards.paths import is_image
 from pcb_boards.pixels import UPRIGHT, Turn, as_rgb, depth_of, turn_of, upright
 from pcb_boards.records import ImageFile, LeftOut, digest_of
@@ -44,6 +52,24 @@ def read_image(file: ImageFile | str | Path) -> np.ndarray:
         image = open_picture(data)
         turn = turn_of(image)
         return upright(as_rgb(stored_pixels(image, data), file.bits), turn)
+
+
+def read_thumbnail(file: ImageFile, side: int) -> np.ndarray:
+    """`read_image`, stretched or shrunk to side x side. Damage is noticed just as well, in less time."""
+    import cv2
+
+    with _reading(file) as (file, data):
+        image = None if (size := plain_jpeg_size(data)) else open_picture(data)
+        turn, (width, height) = (turn_of(image), image.size) if image else (UPRIGHT, size or (0, 0))
+        reduction = next((factor for factor in (8, 4, 2) if min(width, height) >= 2 * factor * side), 1)
+        pixels = jpeg_pixels((width, height), data, reduction) if not image or suits_libjpeg(image) else None
+        if pixels is None:
+            pixels, reduction = as_rgb(stored_pixels(image or open_picture(data), data), file.bits), 1
+            height, width = pixels.shape[:2]
+        # By factors, since a reduced picture's last row and column are only partly inside the photo.
+        across, down = side * reduction / width, side * reduction / height
+        filter_ = cv2.INTER_AREA if min(across, down) < 0.5 else cv2.INTER_LINEAR
+        return upright(cv2.resize(pixels, None, fx=across, fy=down, interpolation=filter_)[:side, :side], turn)
 
 
 def read_pages(file: ImageFile | str | Path) -> Iterator[np.ndarray]:

@@ -12,6 +12,7 @@ from pcb_boards.records import Box
 
 TURNS = tuple(Turn(*flags) for flags in product((False, True), repeat=3))  # the first changes nothing
 _EDGE_PIXELS = 1.5  # rounding, and tools that count from 1, move a box's edge this far
+_RIDGE = 0.01  # squared grey levels
 _CHANNELS = np.ones(3, np.float32)
 
 
@@ -51,3 +52,26 @@ def thumbnail(pixels: np.ndarray, side: int) -> np.ndarray:
     grey = cv2.resize(pixels.astype(np.float32), (side, side), interpolation=cv2.INTER_AREA) @ _CHANNELS
     grey -= grey.sum() / grey.size
     return grey / length if (length := math.sqrt(np.vdot(grey, grey))) > side else grey * 0
+
+
+def correlation(one: np.ndarray, other: np.ndarray, lights: np.ndarray | None = None) -> np.ndarray:
+    """Of either picture's grey with the best quadratic function of the other's colours. Both are ... x N x 3.
+
+    `lights` are K x N patterns by which the other's brightness may be changed too.
+    """
+    count, unknowns = one.shape[-2], 6 if lights is None else 6 + len(lights)
+    terms = np.empty((2, *one.shape[:-2], unknowns, count))
+    colours = terms[..., :3, :]
+    colours[0], colours[1] = one.mT, other.mT
+    terms[..., 3:6, :] = colours**2 / 255
+    if lights is not None:
+        terms[..., 6:, :] = colours.mean(axis=-2, keepdims=True) * lights
+    terms -= terms.mean(axis=-1, keepdims=True)
+    greys = colours[::-1].mean(axis=-2)
+    products = terms @ greys[..., None]
+    explained = (products * np.linalg.solve(terms @ terms.mT + _RIDGE * count * np.eye(unknowns), products)).sum(
+        axis=(-2, -1)
+    )
+    total = np.maximum(np.vecdot(greys, greys), 1)
+    shares = 1 - (1 - explained / total) * count / (count - unknowns)
+    return np.sqrt(np.max(shares, axis=0, where=total >= count, initial=0))  # two flat pictures prove nothing

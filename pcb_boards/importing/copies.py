@@ -4,6 +4,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
+from itertools import chain
+from typing import NamedTuple
 
 from pcb_boards.catalog import known_photo
 from pcb_boards.importing.grouping import connected
@@ -12,7 +14,6 @@ from pcb_boards.importing.rules import apply_rule
 from pcb_boards.importing.summary import Summary
 from pcb_boards.likeness import places_of, tolerance_of
 from pcb_boards.paths import parent
-from pcb_boards.pixels import UPRIGHT
 from pcb_boards.records import SPLITS, Sample, Shape
 
 _DERIVED = re.compile(r"(?:(?:[_.](?:jpe?g|png|bmp|tiff?|webp))*\.rf\.[0-9a-z]+|_roi_?\d+)$", re.IGNORECASE)
@@ -26,14 +27,16 @@ def origin(name: str) -> str:
     return name
 
 
+class Photos(NamedTuple):
+    samples: list[Sample]  # copies, derivatives and look-alikes have one `photo`, and all others their own
+    originals: dict[str, int]  # by sample: equal only for those that are surely one photo
+    pictures: dict[str, str]  # by sample: equal for the same pixels, also in a namesake that was saved again or resized
+
+
 def identify_photos(
     samples: list[Sample], pattern: str | None, contents: Mapping[str, str], summary: Summary
-) -> tuple[list[Sample], dict[str, str]]:
-    """Give copies and derivatives one `photo`, and all others their own. Each sample comes with its stem there.
-
-    `contents` has the digest of each sample's pixels. What is returned beside the samples is the same, but equal also
-    for a file and its namesake that was only saved again or resized.
-    """
+) -> Photos:
+    """Each sample comes with its stem as its `photo`. `contents` has the digest of each sample's pixels."""
     ruled = apply_rule("--photo-pattern", pattern, (s.image.name for s in samples)) if pattern else {}
     if pattern:
         summary.count("Files that --photo-pattern does not match", len(samples) - len(ruled))
@@ -52,14 +55,18 @@ def identify_photos(
     by_name = connected(map(ties, samples))
     group_of = {at: number for number, group in enumerate(by_name) for at in group}
     links: list[list[Hashable]] = [[group_of[at]] for at in range(len(samples))]
+    guesses: list[list[Hashable]] = [[] for _ in samples]
     merged = {}
-    for first, second, turn in find_copies(samples, [link[0] for link in links], contents):
-        links[first].append(group_of[second])
-        if turn == UPRIGHT and samples[first].photo == samples[second].photo:
+    for first, second, is_upright, is_sure in find_copies(samples, [link[0] for link in links], contents):
+        (links if is_sure else guesses)[first].append(group_of[second])
+        if is_sure and is_upright and samples[first].photo == samples[second].photo:
             merged[contents[samples[second].name]] = contents[samples[first].name]
     pictures = {name: merged.get(digest, digest) for name, digest in contents.items()}
-    groups = [[samples[at] for at in group] for group in connected(links)]
-    summary.count("Copies found by their content, each joined to its photo", len(by_name) - len(groups))
+    sure = connected(links)
+    originals = {samples[at].name: number for number, group in enumerate(sure) for at in group}
+    groups = [[samples[at] for at in group] for group in connected(map(chain, links, guesses))]
+    summary.count("Copies found by their content, each joined to its photo", len(by_name) - len(sure))
+    summary.count("Pictures that look like a copy of another, and share its split", len(sure) - len(groups))
     names = [min(ruled.get(s.image.name) or known_photo(s.photo) or origin(s.photo) for s in group) for group in groups]
     repeats = Counter(names)
     named = (
@@ -67,24 +74,31 @@ def identify_photos(
         for group, name in zip(groups, names, strict=True)
         for sample in group
     )
-    return sorted(named, key=lambda sample: sample.name), pictures
+    return Photos(sorted(named, key=lambda sample: sample.name), originals, pictures)
 
 
-def drop_leaks(samples: list[Sample], summary: Summary) -> list[Sample]:
-    """Where the source's own splits share a photo, keep it in the most held-out one only."""
-    splits = defaultdict(set)
+def drop_leaks(samples: list[Sample], originals: Mapping[str, int], summary: Summary) -> list[Sample]:
+    """Where the source's own splits share a photo, keep it in the most held-out one only.
+
+    A file that is surely a copy of one in a more held-out split is left out. One that only looks like it is moved.
+    """
+    of_photo, of_original = defaultdict(set), defaultdict(set)
     for sample in samples:
-        splits[sample.photo].add(sample.split or "train")
+        of_photo[sample.photo].add(sample.split or "train")
+        of_original[originals[sample.name]].add(sample.split or "train")
     kept = []
     for sample in samples:
-        home = max(splits[sample.photo], key=SPLITS.index)
-        if (sample.split or "train") == home:
-            kept.append(sample)
-        else:
+        split, home = sample.split or "train", max(of_photo[sample.photo], key=SPLITS.index)
+        if split != max(of_original[originals[sample.name]], key=SPLITS.index):
             summary.leave_out(
                 sample.image.name, "its photo is also in a more held-out split", f"{sample.photo}, {home}"
             )
-    shared = sum(len(found) > 1 for found in splits.values())
+        elif split != home:
+            summary.count("Files moved to the more held-out split of a picture that they look like")
+            kept.append(replace(sample, split=home))
+        else:
+            kept.append(sample)
+    shared = sum(len(found) > 1 for found in of_original.values())
     summary.count("Photos that the source's splits share, kept only in the most held-out", shared)
     return kept
 

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from pcb_boards.images import BadImage, read_image
-from pcb_boards.likeness import TURNS, places_of, thumbnail, tolerance_of, turned_pictures, turned_places
+from pcb_boards.likeness import TURNS, correlation, places_of, thumbnail, tolerance_of, turned_pictures, turned_places
 from pcb_boards.pixels import Turn
 from pcb_boards.records import Box, Sample
 
@@ -16,6 +16,7 @@ _RIM, _LEAST_RIM = 1 / 6, 2  # of surroundings, in boxes and in pixels: a box ma
 _LEAST_PIXELS = 16  # that two patches must share to be compared
 _MOST_PATCHES = 8  # of a photo: its largest defects
 _CLOSE_AGREEMENT = 0.02  # of thumbnails: turns this near to the best are tried too
+_SLANT_BLUR = 1.2  # pixels of a patch; it hides the rounding of the boxes
 THUMBNAIL = 8
 
 
@@ -82,10 +83,33 @@ def compare(first: Look, second: Look, blur: float) -> tuple[float, Turn]:
         windows = turned_places(second.windows, turn)
         patches = [turned_pictures(patch[None], turn)[0] for patch in second.patches]
         parts = [_shared(first.patches[a], first.windows[a], patches[b], windows[b]) for a, b in pairs]
-        correlations = [_correlation(a, b) + blur / len(a) for a, b in parts if len(a)]
+        correlations = [float(correlation(a, b)) + blur / len(a) for a, b in parts if len(a)]
         if (least := min(correlations, default=0)) > best[0]:
             best = least, turn
     return best
+
+
+def compare_slanted(first: Look, second: Look, matrix: np.ndarray) -> float:
+    """The median correlation of the defects that `matrix` lays on each other. Its points run from -1 to 1."""
+    import cv2
+
+    def from_patch(look: Look, at: int) -> np.ndarray:
+        (x0, y0, x1, y1), (height, width) = 2 * look.windows[at] - 1, look.patches[at].shape[:2]
+        across, down = (x1 - x0) / width, (y1 - y0) / height
+        return np.array([[across, 0, x0 + across / 2], [0, down, y0 + down / 2], [0, 0, 1]])
+
+    correlations, turn = [], np.eye(3)
+    turn[:2, :2] = matrix
+    middles = (first.places[:, :2] + first.places[:, 2:] - 1) @ matrix.T / 2 + 0.5
+    inside = (middles[:, None] > second.places[:, :2]) & (middles[:, None] < second.places[:, 2:])
+    for a, b in np.argwhere(inside.all(axis=2)):
+        one, warp = first.patches[a], (np.linalg.inv(from_patch(second, b)) @ turn @ from_patch(first, a))[:2]
+        other = cv2.cvtColor(second.patches[b], cv2.COLOR_RGB2RGBA)  # the fourth channel tells what the patch shows
+        other = cv2.warpAffine(other, warp, one.shape[1::-1], flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+        one, other = (cv2.GaussianBlur(patch, (5, 5), _SLANT_BLUR) for patch in (one, other))
+        if np.count_nonzero(shown := other[..., 3] > 250) >= _LEAST_PIXELS:
+            correlations.append(float(correlation(one[shown], other[shown][:, :3])))
+    return float(np.median(correlations or [0]))
 
 
 def _shared(one: np.ndarray, one_window: np.ndarray, other: np.ndarray, other_window: np.ndarray) -> list[np.ndarray]:
@@ -103,16 +127,3 @@ def _shared(one: np.ndarray, one_window: np.ndarray, other: np.ndarray, other_wi
         for patch, part in zip((one, other), parts, strict=True)
     )
     return [np.asarray(picture).reshape(-1, 3) for picture in resized]
-
-
-def _correlation(one: np.ndarray, other: np.ndarray) -> float:
-    """Of either picture's grey with the best quadratic function of the other's colours."""
-    colours = np.stack([one.T, other.T]) / 255
-    terms = np.concatenate([colours, colours**2], axis=1)  # 2 pictures x 6 terms x N
-    terms -= terms.mean(axis=2, keepdims=True)
-    count = terms.shape[2]
-    greys = terms[::-1, :3].sum(axis=1)[..., None] / 3
-    weights = np.linalg.solve(terms @ terms.mT + 1e-6 * count * np.eye(6), terms @ greys)
-    variances, residues = (greys**2).sum(axis=(1, 2)) / count, ((greys - terms.mT @ weights) ** 2).sum(axis=(1, 2))
-    varied = variances >= 255**-2  # two flat pictures prove nothing
-    return float(np.sqrt(np.max(1 - residues[varied] / (count - 6) / variances[varied], initial=0)))

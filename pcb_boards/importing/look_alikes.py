@@ -1,7 +1,8 @@
-"""Copies found by content: the same classes at the same places, and then the same pixels there.
+"""Copies found by content.
 
-A hash of the whole picture would not do, since two boards of one design differ only in their defects. The places come
-from the annotations, so a photo is decoded only if another has its layout.
+A hash of the whole picture would not do, since two boards of one design differ only in their defects. So a photo is
+known by the same classes at the same places, and then the same pixels there. The places come from the annotations, and
+a photo is decoded only if another has its layout. Ready crops and good boards have none, and are compared whole.
 """
 
 from collections import defaultdict
@@ -11,48 +12,94 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcb_boards.importing.defect_looks import THUMBNAIL, Look, compare, look_at
-from pcb_boards.importing.grouping import connected
+from pcb_boards.importing.defect_looks import THUMBNAIL, Look, compare, compare_slanted, look_at
+from pcb_boards.importing.grouping import connected, similar_blocks
+from pcb_boards.importing.picture_copies import IDENTICAL, copies_of_boards, copies_of_crops
+from pcb_boards.importing.slanted_layouts import Slant, slanted_pairs
 from pcb_boards.likeness import TURNS, places_of, tolerance_of, turned_pictures
-from pcb_boards.pixels import Turn
+from pcb_boards.pixels import UPRIGHT
 from pcb_boards.records import Sample
 from pcb_boards.workers import map_photos
 
-_NEIGHBOURS, _BLOCK = 2, 1024
+_NEIGHBOURS = 2
 # A copy stands out: its thumbnail is far nearer than that of a typical neighbour, or is all but the same.
 _TYPICAL_NEIGHBOUR, _NEARER, _ALL_BUT_SAME = 12, 0.25, 0.998
-# Correlations. A rare layout is nearly proof in itself; among ready crops or fixed regions, only the pixels tell.
+# Correlations. A rare layout is nearly proof in itself; among fixed regions, only the pixels tell.
 _ALIKE_IF_RARE, _ALIKE_IF_RARE_AND_SINGLE, _ALIKE_IF_COMMON = 0.95, 0.98, 0.99
 _BLUR = 8  # divided by the pixels compared, this much correlation is lost to JPEG and resizing
 _MOST_OF_RARE_LAYOUT = 12
+_ALIKE_IF_SLANTED, _ALIKE_IF_SLANTED_AND_SINGLE = 0.9, 0.95
+_SURE_LAYOUT = 3  # defects
+_LEAST_TRIES, _SHARE_TRIED, _TRIES_A_COPY = 16, 0.02, 20  # in photos decoded
 
 
 class Copy(NamedTuple):
     first: int
     second: int
-    turn: Turn  # that makes the second look like the first
+    is_upright: bool
+    is_sure: bool  # if not, the two may only look alike, and neither may be left out for the other
 
 
 def find_copies(samples: Sequence[Sample], photos: Sequence[Hashable], contents: Mapping[str, str]) -> Iterator[Copy]:
     """Pairs of samples, by position. `photos` says which are known to be one already, and `contents` are digests."""
-    layouts = []
-    for members in _same_layouts(samples):
-        distinct = list({contents[samples[at].name]: at for at in members}.values())
-        if len({photos[at] for at in distinct}) > 1:
-            layouts.append(distinct)
-    wanted = [samples[at] for members in layouts for at in members]
-    looks = map_photos(look_at, wanted, "Looking for copies")
+    labels = {shape.label for sample in samples for shape in sample.shapes}
+    any_class = len({label.startswith("class_") for label in labels}) > 1  # a number may stand for any name
+    by_classes: dict[tuple[bool, tuple[str, ...]], list[int]] = defaultdict(list)
+    located = []
+    for at, sample in enumerate(samples):
+        is_crop = len(sample.shapes) == 1 and sample.shapes[0].box == (0, 0, *sample.size)
+        by_classes[is_crop, tuple(sorted("" if any_class else shape.label for shape in sample.shapes))].append(at)
+        located += [at] if sample.shapes and not is_crop else []
+
+    def distinct(members: list[int]) -> list[int]:
+        kept = list({contents[samples[at].name]: at for at in members}.values())
+        return kept if len({photos[at] for at in kept}) > 1 else []
+
+    layouts: list[list[int]] = []
+    for (are_crops, classes), members in by_classes.items():
+        if classes and not are_crops:
+            layouts += map(distinct, _same_layouts(samples, members))
+        elif members := distinct(members):
+            yield from _whole_copies(samples, members, are_crops=are_crops)
+    looks = map_photos(look_at, [samples[at] for members in layouts for at in members], "Looking for copies")
     for members in layouts:
-        sample = samples[members[0]]
-        seen = {at: look for at in members if (look := next(looks))}
-        yield from _copies_among(seen, are_crops=sample.shapes[0].box == (0, 0, *sample.size))
+        yield from _copies_among({at: look for at in members if (look := next(looks))})
+    if located := distinct(located):
+        slants = slanted_pairs([samples[at] for at in located], any_class=any_class)
+        slants = [slant._replace(first=located[slant.first], second=located[slant.second]) for slant in slants]
+        yield from _slanted_copies(samples, [slant for slant in slants if photos[slant.first] != photos[slant.second]])
 
 
-def _copies_among(looks: dict[int, Look], *, are_crops: bool) -> Iterator[Copy]:
+def _whole_copies(samples: Sequence[Sample], members: list[int], *, are_crops: bool) -> Iterator[Copy]:
+    for match in (copies_of_crops if are_crops else copies_of_boards)([samples[at] for at in members]):
+        first, second = members[match.first], members[match.second]
+        # Names such as 000.png repeat in every folder of good boards, whose shots may be all but the same.
+        is_sure = are_crops and match.distance <= IDENTICAL and samples[first].photo == samples[second].photo
+        yield Copy(first, second, match.is_upright, is_sure)
+
+
+def _slanted_copies(samples: Sequence[Sample], slants: list[Slant]) -> Iterator[Copy]:
+    """One or two defects often fit by chance, so the search goes on only while the pixels bear enough of them out."""
+    looks: dict[int, Look | None] = {}
+    tries = max(_LEAST_TRIES, _SHARE_TRIED * len(samples))
+    for start in range(0, len(slants), _LEAST_TRIES):
+        batch = slants[start : start + _LEAST_TRIES]
+        unseen = list({at for slant in batch for at in slant[:2]} - looks.keys())
+        if (tries := tries - len(unseen)) < -2 * _LEAST_TRIES and batch[0].defects < _SURE_LAYOUT:
+            return
+        looks |= zip(unseen, map_photos(look_at, [samples[at] for at in unseen]), strict=True)
+        for first, second, matrix, defects in batch:
+            least = _ALIKE_IF_SLANTED if defects > 1 else _ALIKE_IF_SLANTED_AND_SINGLE
+            if (one := looks[first]) and (other := looks[second]) and compare_slanted(one, other, matrix) >= least:
+                tries += _TRIES_A_COPY
+                yield Copy(first, second, False, defects >= _SURE_LAYOUT)
+
+
+def _copies_among(looks: dict[int, Look]) -> Iterator[Copy]:
     """In rounds, with one of each photo going on: its closest copies would otherwise hide those further off."""
     members, compared = list(looks), set()
     while len(members) > 1:
-        is_rare = len(members) <= _MOST_OF_RARE_LAYOUT and not are_crops
+        is_rare = len(members) <= _MOST_OF_RARE_LAYOUT
         if_rare = _ALIKE_IF_RARE if len(looks[members[0]].boxes) > 1 else _ALIKE_IF_RARE_AND_SINGLE
         least, blur = (if_rare, _BLUR) if is_rare else (_ALIKE_IF_COMMON, 0)
         ties = [[at] for at in members]
@@ -65,31 +112,26 @@ def _copies_among(looks: dict[int, Look], *, are_crops: bool) -> Iterator[Copy]:
                 correlation, turn = compare(looks[first], looks[second], blur)
                 if correlation >= least:
                     ties[one].append(second)
-                    yield Copy(first, second, turn)
+                    yield Copy(first, second, turn == UPRIGHT, is_rare or correlation >= 1 - IDENTICAL)
         groups = connected(ties)
         members = [members[group[0]] for group in groups] if len(groups) < len(members) else []
 
 
-def _same_layouts(samples: Sequence[Sample]) -> Iterator[list[int]]:
-    """Groups of samples with equal classes, whose boxes have equal sizes and distances from the picture's middle."""
-    labels = {shape.label for sample in samples for shape in sample.shapes}
-    some_are_unnamed = len({label.startswith("class_") for label in labels}) > 1
-    by_classes = defaultdict(list)
-    for at, sample in enumerate(samples):
-        if sample.shapes:
-            by_classes[tuple(sorted("" if some_are_unnamed else shape.label for shape in sample.shapes))].append(at)
-    for members in (members for members in by_classes.values() if len(members) > 1):
-        sizes = np.array([samples[at].size for at in members])
-        places = places_of(np.array([[shape.box for shape in samples[at].shapes] for at in members]), sizes[:, None])
-        middles, sides = abs(places[..., :2] + places[..., 2:] - 1) / 2, (places[..., 2:] - places[..., :2]) / 2
-        unturned = np.sort(np.concatenate([np.sort(middles), np.sort(sides)], axis=2), axis=1).reshape(len(members), -1)
-        rows, row_of = np.unique(unturned, axis=0, return_inverse=True)  # sorted by their first column
-        tolerances = np.zeros(len(rows))
-        np.maximum.at(tolerances, row_of, tolerance_of(sizes))
-        near = [_near(rows, tolerances[row], row) for row in range(len(rows))]
-        for group in connected(near[row] for row in row_of):
-            if len(group) > 1:
-                yield [members[at] for at in group]
+def _same_layouts(samples: Sequence[Sample], members: list[int]) -> Iterator[list[int]]:
+    """Groups of the members, whose boxes have equal sizes and distances from the picture's middle."""
+    if len(members) < 2:
+        return
+    sizes = np.array([samples[at].size for at in members])
+    places = places_of(np.array([[shape.box for shape in samples[at].shapes] for at in members]), sizes[:, None])
+    middles, sides = abs(places[..., :2] + places[..., 2:] - 1) / 2, (places[..., 2:] - places[..., :2]) / 2
+    unturned = np.sort(np.concatenate([np.sort(middles), np.sort(sides)], axis=2), axis=1).reshape(len(members), -1)
+    rows, row_of = np.unique(unturned, axis=0, return_inverse=True)  # sorted by their first column
+    tolerances = np.zeros(len(rows))
+    np.maximum.at(tolerances, row_of, tolerance_of(sizes))
+    near = [_near(rows, tolerances[row], row) for row in range(len(rows))]
+    for group in connected(near[row] for row in row_of):
+        if len(group) > 1:
+            yield [members[at] for at in group]
 
 
 def _near(rows: np.ndarray, tolerance: float, row: int) -> list[int]:
@@ -100,7 +142,7 @@ def _near(rows: np.ndarray, tolerance: float, row: int) -> list[int]:
 def _neighbours(looks: list[Look]) -> list[tuple[int, int]]:
     thumbnails = np.array([look.thumbnail for look in looks])
     pairs = set[tuple[int, int]]()
-    for block in _blocks(_unturned(thumbnails), np.arange(len(looks))):
+    for block in similar_blocks(_unturned(thumbnails)):
         flat, best = thumbnails[block].reshape(len(block), -1), np.zeros((len(block),) * 2, np.float32)
         for turn in TURNS:
             np.maximum(best, abs(flat @ turned_pictures(thumbnails[block], turn).reshape(flat.shape).T), out=best)
@@ -122,14 +164,3 @@ def _unturned(thumbnails: np.ndarray) -> np.ndarray:
     cosines = np.cos(np.pi * np.outer(np.arange(4), np.arange(THUMBNAIL) + 0.5) / THUMBNAIL)
     strengths = abs(cosines @ thumbnails @ cosines.T)
     return (strengths + strengths.swapaxes(1, 2)).reshape(len(thumbnails), -1)
-
-
-def _blocks(features: np.ndarray, members: np.ndarray) -> Iterator[np.ndarray]:
-    """Overlapping groups of similar members, so that the work does not grow with the square of their number."""
-    if len(members) <= _BLOCK:
-        yield members
-        return
-    members = members[np.argsort(features[members, features[members].var(axis=0).argmax()], kind="stable")]
-    half = int(0.55 * len(members))
-    yield from _blocks(features, members[:half])
-    yield from _blocks(features, members[-half:])

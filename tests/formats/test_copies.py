@@ -20,7 +20,7 @@ from support.exports import (
     voc,
 )
 
-from pcb_boards.importing import defect_looks, look_alikes
+from pcb_boards.importing import defect_looks, grouping
 from pcb_boards.synthetic import synthetic_source
 
 SAMPLES = synthetic_source(designs=1, photos_per_class=2).samples[:6]
@@ -70,7 +70,7 @@ def test_boards_of_one_design_with_other_defects_in_one_box_are_not_copies(tmp_p
 
 
 def test_copies_among_many_ready_crops(tmp_path, monkeypatch):
-    monkeypatch.setattr(look_alikes, "_BLOCK", 64)
+    monkeypatch.setattr(grouping, "_BLOCK", 128)
     crops = [Image.fromarray(noise(at, 6, 5)).resize((60, 50), Image.Resampling.BICUBIC) for at in range(200)]
     files = {f"short/{at}.png": encode(crop, "PNG") for at, crop in enumerate(crops)}
     files |= {

@@ -1,0 +1,97 @@
+"""A whole picture as rings about its middle, where turning it by any angle only shifts each ring along itself."""
+
+import math
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from pcb_boards.importing.picture_views import View
+from pcb_boards.likeness import correlation
+
+_BLUR = 0.6  # standard deviation, in steps between samples
+_OUTERMOST = 0.94  # of the way to the edge, where a turned copy mixes with its fill
+_FINER_ANGLES = 4
+_HARMONICS = 12
+
+
+class Detail(NamedTuple):
+    thumbnail: int  # pixels a side
+    rings: int
+    angles: int  # a multiple of 4, so that quarter turns are exact
+    oversampling: int
+
+
+def rings_of(thumbnail: np.ndarray, view: View, detail: Detail) -> np.ndarray:
+    """Rings x angles x 3. They are blurred along and across the rings, which is the same at every angle."""
+    _, across, along = _sampling(detail)
+    samples = cv2.remap(thumbnail, *_places(view, detail), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    rings = (across @ samples.reshape(len(samples), -1).astype(np.float32)).reshape(detail.rings, -1, 3)
+    return (along @ rings).astype(np.float16)
+
+
+def spectra_of(rings: np.ndarray) -> np.ndarray:
+    """N x rings x harmonics, of the brightness with mean 0 and length 1. A flat picture gives zeros."""
+    red, green, blue = np.moveaxis(rings.astype(np.float32), -1, 0)
+    value = np.maximum(np.maximum(red, green), blue)  # which no change of hue or saturation changes
+    value -= value.mean(axis=(1, 2), keepdims=True)
+    spread = value.std(axis=(1, 2), keepdims=True)
+    return np.fft.rfft(value * ((spread > 1) / (np.maximum(spread, 1) * math.sqrt(value[0].size))))
+
+
+def signatures(spectra: np.ndarray) -> np.ndarray:
+    """Rows of length 1 that no turn, mirror or change of contrast changes."""
+    strengths = abs(spectra[..., :_HARMONICS])
+    between = (spectra[:, 2:, :_HARMONICS] * spectra[:, :-2, :_HARMONICS].conj()).real
+    between /= np.sqrt(strengths[:, 2:] * strengths[:, :-2]) + 1e-6
+    rows = np.concatenate([strengths, between], axis=1)
+    rows = rows.reshape(-1, math.prod(rows.shape[1:]))
+    return rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-6)
+
+
+class Fit(NamedTuple):
+    """Of each pair: how the second is best laid on the first."""
+
+    correlation: np.ndarray
+    angle: np.ndarray  # in radians, from -pi to pi
+    mirrored: np.ndarray
+
+
+def best_fit(first: np.ndarray, second: np.ndarray) -> Fit:
+    """Of pairs of spectra, over all angles."""
+    steps = 2 * (first.shape[2] - 1) * _FINER_ANGLES
+    crossed = np.stack([(first * second.conj()).sum(axis=1), (first * second).sum(axis=1)], axis=1)
+    curves = abs(np.fft.irfft(crossed, steps)) * _FINER_ANGLES
+    mirrored, step = np.divmod(curves.reshape(len(curves), -1).argmax(axis=1), steps)
+    before, peak, after = (curves[np.arange(len(curves)), mirrored, (step + way) % steps] for way in (-1, 0, 1))
+    beyond = (after - before) / (2 * (2 * peak - before - after) + 1e-9)  # the top of the parabola through the three
+    angle = ((step + beyond) / steps + 0.5) % 1 * 2 * np.pi - np.pi
+    return Fit(peak + (after - before) * beyond / 4, angle, mirrored.astype(bool))
+
+
+def colour_correlation(first: np.ndarray, second: np.ndarray, fit: Fit) -> np.ndarray:
+    """Of pairs of rings, after the fit and the best change of colours."""
+    spectra = np.fft.rfft(second.astype(np.float32), axis=2)
+    spectra[fit.mirrored] = spectra[fit.mirrored].conj()
+    spectra *= np.exp(-1j * fit.angle[:, None] * np.arange(spectra.shape[2]))[:, None, :, None]
+    return correlation(*(rings.reshape(len(rings), -1, 3) for rings in (first, np.fft.irfft(spectra, axis=2))))
+
+
+@lru_cache(maxsize=256)
+def _places(view: View, detail: Detail) -> tuple[np.ndarray, np.ndarray]:
+    """The x and y in the thumbnail of each point of the view."""
+    (u, v), half = _sampling(detail)[0], detail.thumbnail / 2
+    return half * view.across * u + (half - 0.5), half * (view.shear * u + view.down * v) + (half - 0.5)
+
+
+@cache
+def _sampling(detail: Detail) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Many points in the unit circle, and the weights that blur them into the rings, and into the angles."""
+    radii, turns = ((np.arange(detail.oversampling * count) + 0.5) / detail.oversampling for count in detail[1:3])
+    circle = np.stack([np.cos(2 * np.pi * turns / detail.angles), np.sin(2 * np.pi * turns / detail.angles)])
+    points = _OUTERMOST * radii[:, None] / detail.rings * circle[:, None]
+    off_ring = radii - np.arange(detail.rings)[:, None] - 0.5
+    off_angle = (turns - np.arange(detail.angles)[:, None] + detail.angles / 2) % detail.angles - detail.angles / 2
+    across, along = (np.exp(-((off / _BLUR) ** 2) / 2).astype(np.float32) for off in (off_ring, off_angle))
+    return points.astype(np.float32), across / across.sum(axis=1)[:, None], along / along.sum(axis=1)[:, None]

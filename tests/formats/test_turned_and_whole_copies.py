@@ -1,0 +1,154 @@
+"""Copies that no upright layout of defects gives away: turned ones, good boards and ready crops."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+from support.exports import CHANGES, changed_copy, encode, field, noise, opened, voc
+
+from pcb_boards.images import read_image, read_thumbnail
+from pcb_boards.importing import look_alikes
+from pcb_boards.records import MemoryFile, Shape
+from pcb_boards.synthetic import synthetic_source
+
+SOURCE = synthetic_source(designs=1, photos_per_class=1, good_photos=10)
+GOOD = [sample for sample in SOURCE.samples if not sample.shapes]
+BAD = [sample for sample in SOURCE.samples if sample.shapes][:3]
+SQUARE = (480, 480)
+TURNS = {
+    "a little": {"angle": 4},
+    "far, and cut off": {"angle": -140},
+    "on a larger canvas": {"angle": 30, "expand": True},
+    "after a stretch": {"angle": 13, "before": SQUARE},
+    "before a stretch": {"angle": -21, "after": SQUARE},
+}
+
+
+def turned(sample, angle, expand=False, before=None, after=None):
+    """As augmenting exporters do it. Painting the boxes is what moves them."""
+
+    def changed(picture):
+        picture = picture.resize(before or picture.size).rotate(angle, Image.Resampling.BILINEAR, expand)
+        return picture.resize(after or picture.size)
+
+    picture, objects = changed(Image.fromarray(read_image(sample.image))), []
+    for shape in sample.shapes:
+        painted = Image.new("L", sample.size)
+        painted.paste(255, shape.box)
+        objects += [(shape.label, box)] if (box := changed(painted).point(lambda v: v > 100).getbbox()) else []
+    return encode(picture, quality=80), voc(*objects, size=picture.size)
+
+
+def files_of(name, pair):
+    return dict(zip((f"{name}.jpg", f"{name}.xml"), pair, strict=True))
+
+
+def originals(samples, folder=""):
+    pairs = ((s.image.read_bytes(), voc(*((each.label, each.box) for each in s.shapes), size=s.size)) for s in samples)
+    return {name: data for at, pair in enumerate(pairs) for name, data in files_of(f"{folder}a{at}", pair).items()}
+
+
+def most_central(sample, count):
+    shapes = sorted(sample.shapes, key=lambda shape: np.hypot(*np.subtract(shape.box[:2], np.divide(sample.size, 2))))
+    return replace(sample, shapes=tuple(shapes[:count]))
+
+
+def crop(seed):
+    return Image.fromarray(noise(seed, 6, 5)).resize((60, 50), Image.Resampling.BICUBIC)
+
+
+@pytest.mark.parametrize("defects", [1, 2, None])
+@pytest.mark.parametrize("turn", TURNS)
+def test_a_turned_copy_is_found_by_its_defects(tmp_path, turn, defects):
+    samples = [most_central(sample, defects) for sample in BAD]
+    files = originals(samples)
+    for at, sample in enumerate(samples):
+        files |= files_of(f"b{at}", turned(sample, **TURNS[turn]))
+    assert field(opened(tmp_path, files), "photo") == {f"{k}{at}.jpg": f"a{at}" for k in "ab" for at in range(3)}
+
+
+def test_turned_copies_find_each_other_without_their_original(tmp_path):
+    files = originals(BAD[1:]) | files_of("x", turned(BAD[0], 9)) | files_of("y", turned(BAD[0], -14))
+    assert field(opened(tmp_path, files), "photo") == {"a0.jpg": "a0", "a1.jpg": "a1", "x.jpg": "x", "y.jpg": "x"}
+
+
+def test_the_same_layout_with_other_pixels_is_no_turned_copy(tmp_path):
+    other = replace(BAD[0], image=MemoryFile("other", encode(cv2.resize(noise(0), BAD[0].size))))
+    assert (
+        len(set(field(opened(tmp_path, originals(BAD[:1]) | files_of("b", turned(other, 20))), "photo").values())) == 2
+    )
+
+
+def test_chance_fits_of_single_defects_cost_few_decodes(monkeypatch):
+    decoded, corners = [], np.random.default_rng(0).integers(1, 600, (2000, 2)).tolist()
+    monkeypatch.setattr(look_alikes, "look_at", decoded.append)
+    monkeypatch.setattr(look_alikes, "_same_layouts", lambda *_: ())
+    samples = [
+        replace(BAD[0], name=str(at), size=(640, 640), shapes=(Shape("spur", (x, y, x + 30, y + 30)),))
+        for at, (x, y) in enumerate(corners)
+    ]
+    assert not list(look_alikes.find_copies(samples, range(2000), {each.name: each.name for each in samples}))
+    assert 0 < len(decoded) < 100
+
+
+@pytest.mark.parametrize("shots", [1, 10])
+@pytest.mark.parametrize("change", [*CHANGES, *TURNS])
+def test_a_copy_of_a_good_board_joins_its_own_shot(tmp_path, change, shots):
+    copy = changed_copy(GOOD[0], **CHANGES[change]) if change in CHANGES else turned(GOOD[0], **TURNS[change])
+    photos = field(opened(tmp_path, originals([*GOOD[:shots], BAD[0]]) | files_of("b", copy)), "photo")
+    assert photos["b.jpg"] == photos["a0.jpg"] != photos[f"a{shots}.jpg"]
+    assert len(set(photos.values())) > 0.7 * shots
+
+
+def test_shots_that_differ_by_noise_alone_keep_their_own_splits(tmp_path):
+    board, random = cv2.resize(noise(0, 20, 10), (200, 100)), np.random.default_rng(0)
+    files = originals(BAD[:1], "test/")
+    for name in (f"{split}/{at:03}" for split in ("train", "test") for at in range(6)):
+        files |= files_of(
+            name, (encode((board + random.normal(0, 3, board.shape)).clip(0, 255).astype("uint8")), voc())
+        )
+    source = opened(tmp_path, files)
+    assert len(source.samples) == len({sample.photo for sample in source.samples}) == 13
+    assert all(sample.name.startswith(sample.split) for sample in source.samples)
+
+
+def test_what_only_looks_like_a_held_out_picture_is_moved_and_not_dropped(tmp_path):
+    files = {f"train/short/{at}.png": encode(crop(at), "PNG") for at in range(3)}
+    source = opened(tmp_path, files | {"test/short/x.jpg": encode(crop(0).transpose(0), quality=90)})
+    assert {name for name, split in field(source, "split").items() if split == "test"} == {
+        "train/short/0.png",
+        "test/short/x.jpg",
+    }
+    assert (len(source.samples), source.left_out) == (4, ())
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda picture, at: picture.rotate(7 + 23 * at, Image.Resampling.BILINEAR),
+        lambda picture, at: picture.rotate(7 + 23 * at, Image.Resampling.BILINEAR, expand=True),
+        lambda picture, at: picture.resize((64, 64)).rotate(7 + 23 * at, fillcolor="grey"),
+        lambda picture, at: picture.convert("L").transpose(at % 7),
+        lambda picture, at: picture.rotate(30) if at % 2 else picture.point(lambda v: v**2 / 255),
+    ],
+    ids=["turned", "on a larger canvas", "after a stretch", "grey", "two kinds"],
+)
+def test_many_copies_of_ready_crops(tmp_path, change):
+    files = {f"short/{at}.png": encode(crop(at), "PNG") for at in range(80)}
+    files |= {
+        f"short/{of}-{at}.jpg": encode(change(crop(of), at), quality=80 + at) for of in (0, 1) for at in range(12)
+    }
+    photos = field(opened(tmp_path, files), "photo")
+    assert photos == {name: name.removeprefix("short/").replace("-", ".").split(".")[0] for name in files}
+
+
+@pytest.mark.parametrize("size", [(1001, 523), (300, 131), (20, 9)])
+@pytest.mark.parametrize("orientation", [1, 6])
+def test_a_thumbnail_shows_the_whole_upright_photo(size, orientation):
+    exif = Image.Exif()
+    exif[0x112] = orientation
+    file = MemoryFile("a", encode(cv2.resize(noise(0, 5, 4), size), exif=exif, quality=95))
+    expected = Image.fromarray(read_image(file)).resize((32, 32), Image.Resampling.BILINEAR)
+    assert abs(read_thumbnail(file, 32).astype(int) - expected).mean() < 1.5

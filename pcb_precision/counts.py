@@ -10,7 +10,7 @@ from .reduction import View, plane_of
 from .tally import Label
 
 WHOLE_VIEW, WHOLE_BACKGROUND = -2, -1  # in place of a region's index
-_SHORT_FLOATS = "e", "f"  # numpy's codes for float16 and float32
+SHORT_FLOATS = {"e": "float16", "f": "float32"}  # by numpy's codes
 
 
 class Counts(NamedTuple):
@@ -49,8 +49,9 @@ def list_counts(views: Sequence[View], by_region: bool, defect_class: Label | No
 def settle_ties(counts: Counts, views: Sequence[View], thresholds: Iterable[float]) -> None:
     """Make a score that equals a threshold in its map's own type equal to it here: in float32, 0.3 is 0.30000001."""
     for score_type in {view.score_type for view in views}:
-        for threshold in set(thresholds):
-            if (tie := rounded(threshold, score_type)) != threshold:
+        # Where two thresholds are one number in this type, a score that equals it is not above the lower.
+        for tie, threshold in {rounded(each, score_type): each for each in sorted(thresholds, reverse=True)}.items():
+            if tie != threshold:
                 own = np.array([view.score_type == score_type for view in views])[counts.view]
                 for scores in (counts.score, counts.score_without_spill):
                     scores[own & (scores == tie)] = threshold
@@ -58,7 +59,7 @@ def settle_ties(counts: Counts, views: Sequence[View], thresholds: Iterable[floa
 
 def rounded(threshold: float, score_type: str) -> float:
     """The threshold as numpy would compare it with a map of this type."""
-    if score_type not in _SHORT_FLOATS:
+    if score_type not in SHORT_FLOATS:
         return threshold
     with np.errstate(over="ignore"):
         return np.array(threshold, score_type).item()

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .counts import WHOLE_BACKGROUND, WHOLE_VIEW, Counts, list_counts, settle_ties
+from .counts import SHORT_FLOATS, WHOLE_BACKGROUND, WHOLE_VIEW, Counts, list_counts, settle_ties
 from .curves import best_threshold, histogram, roc, sweep
 from .maxima import BACKGROUND
 from .reduction import ANY_CLASS, Settings, View, plane_of
@@ -63,6 +63,7 @@ def summarize(
         "threshold_fitted": fitted,
         "margin": settings.margin,
         "views": len(views),
+        "planes": _planes(views),
         "trained_views_skipped": len(added) - len(views),
         "per_class": per_class,
         "best": best,
@@ -79,6 +80,10 @@ def finite_number(value: Any, what: str) -> float:
     except (TypeError, ValueError):
         pass
     raise ValueError(f"{what} must be one finite number, not {value!r}")
+
+
+def _planes(views: list[View]) -> int:
+    return views[0].planes if views else 1
 
 
 def _refuse_background_planes(views: list[View], settings: Settings) -> None:
@@ -105,7 +110,7 @@ def _classes(
     views: list[View], names: list[Any], settings: Settings, defect_class: Any
 ) -> tuple[Label | None, list[Label]]:
     """The chosen class, and the classes that can each have a matrix of their own."""
-    planes = views[0].planes if views else 1
+    planes = _planes(views)
     drawn = {label for view in views for label in view.classes} - {UNTOLD_CLASS}
     classes = drawn.union(range(1, (len(settings.labels) or (planes if planes > 1 else 0)) + 1))
     chosen = None
@@ -219,6 +224,7 @@ def _rows(
                 "box": view.boxes[region].tolist() if drawn else [0, 0, view.width, view.height],
                 "peak": None if drawn else [peak % view.width, peak // view.width],
                 "score": score,
+                "score_type": SHORT_FLOATS.get(view.score_type, "float64"),
                 "actual": "bad" if outcome >= 3 else "good",
                 "outcome": OUTCOMES[outcome],
             }

@@ -96,6 +96,7 @@ class CountRow(TypedDict):
     box: list[int]
     peak: list[int] | None
     score: float
+    score_type: str  # float16, float32 or float64: what a threshold is rounded to before it is compared
     actual: Literal["good", "bad"]
     outcome: str
 
@@ -109,6 +110,7 @@ class CountResult(CountFigures):
     threshold_fitted: bool
     margin: int
     views: int
+    planes: int  # of each score map, without the background's
     trained_views_skipped: int
     per_class: list[CountFigures]
     best: BestThreshold | None

@@ -14,7 +14,7 @@ from pcb_baseline.cli.printing import print_result, print_table
 
 if TYPE_CHECKING:
     from pcb_baseline.results.counted import FolderCounts
-    from pcb_precision.result_types import CountFigures, CountRow
+    from pcb_precision.result_types import CountRow
 
 _LISTS = "Lists of views: text files with one path, stem or folder a line"
 _MOST_SHOWN = 10
@@ -79,6 +79,8 @@ def count(
 
 
 def show_counts(result: FolderCounts) -> None:
+    from pcb_baseline.results import count_wording
+
     two = result["upper_threshold"] is not None
     chosen = "" if result["defect_class"] is None else f", class {result['defect_class']}"
     skipped = f" ({result['trained_views_skipped']:,} trained ones skipped)" if result["trained_views_skipped"] else ""
@@ -103,31 +105,23 @@ def show_counts(result: FolderCounts) -> None:
         curve = f"; ROC area {_ratio(result['roc']['area'])}" if result["roc"] else ""
         print(f"Best F1 {_ratio(best['f1'])} at threshold {best['threshold']:g}, fitted on this data{curve}")
     if len(result["per_class"]) > 1:
-        _show_classes(result["per_class"], two)
+        print(f"\n{count_wording.class_line(result)}")
+        print_table(*count_wording.class_table(result, _ratio))
     _show_errors(result["counts"])
     for note in result.get("notes", ()):
         print(note)
 
 
-def _show_classes(per_class: list[CountFigures], two: bool) -> None:
-    cells = ["tp", "fn", "fp", "tn", *["intermediate_good", "intermediate_bad"] * two]
-    ratios = ["precision", "recall", "f1"]
-    rows = [
-        [own["defect_class"], *map(own.get, cells), *map(_ratio, (own["precision"], own["recall"], own["f1"]))]
-        for own in per_class
-    ]
-    print()
-    print_table(["class", *map(_title, cells + ratios)], rows)
-
-
 def _show_errors(counts: list[CountRow]) -> None:
+    from pcb_baseline.results.count_wording import place
+
     errors = sorted((row for row in counts if row["outcome"] in ("fn", "fp")), key=lambda row: row["outcome"])
     if errors:
         rows = [
             [
                 row["view"],
                 "miss" if row["outcome"] == "fn" else "false call",
-                f"box {row['box']}" if row["kind"] == "region" else f"{row['kind']}, peak at {row['peak']}",
+                place(row),
                 f"{row['score']:.4g}",
             ]
             for row in errors[:_MOST_SHOWN]

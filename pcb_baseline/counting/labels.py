@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcb_baseline.counting.maps import Size
-from pcb_baseline.counting.masks import MaskKind, MaskReader, label_map_of, mask_files, view_paths
+from pcb_baseline.counting.masks import MaskKind, MaskReader, label_map_of, mask_files, photo_files, view_paths
 from pcb_boards.formats import read_annotations
 from pcb_boards.formats.annotation import Annotation
 from pcb_boards.formats.yolo_project import Project
@@ -18,7 +18,7 @@ from pcb_boards.importing.placing import place_ignored, place_shapes
 from pcb_boards.importing.summary import Summary
 from pcb_boards.parquet.reader import is_built
 from pcb_boards.paths import is_image, without_suffix
-from pcb_boards.records import Sample, Shape, Source, SourceOptions
+from pcb_boards.records import ImageFile, Sample, Shape, Source, SourceOptions
 from pcb_boards.sources import open_source
 from pcb_boards.storage.files import StoredFile, files_at
 from pcb_precision import order_classes
@@ -36,6 +36,7 @@ class Label(NamedTuple):
     paths: tuple[str, ...]  # without suffix: where a score map of this view may be
     read: Callable[[Size, bool], Reference]  # from the map's size, and whether a mask's white is void
     is_good: bool = False  # known to have no defect
+    photo: ImageFile | None = None
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class Labelled:
     classes: list[str] = field(default_factory=list)
     own_order: list[str] = field(default_factory=list)  # of the ids in its label files
     source: Source | None = None
+    photos: list[StoredFile] = field(default_factory=list)  # the pictures beside mask images
 
 
 def open_labels(masks: str | Path, options: SourceOptions, class_names: Sequence[str] = ()) -> Labelled:
@@ -60,7 +62,6 @@ def open_labels(masks: str | Path, options: SourceOptions, class_names: Sequence
 
 
 def _of_masks(folder: Path, files: list[StoredFile], class_names: tuple[str, ...]) -> Labelled:
-    """Photos beside the masks are not read: counting does not need them."""
     masks = mask_files(files)
     reader = MaskReader(label_map_of(folder, files, masks), class_names)
 
@@ -69,7 +70,7 @@ def _of_masks(folder: Path, files: list[StoredFile], class_names: tuple[str, ...
         return Reference(ids, (ids.shape[1], ids.shape[0]), void, kind)
 
     labels = [Label(file.name, view_paths(without_suffix(file.name)), partial(pixels, file)) for file in masks]
-    return Labelled(labels, list(reader.label_map.names) if reader.label_map else [])
+    return Labelled(labels, list(reader.label_map.names) if reader.label_map else [], photos=photo_files(files, masks))
 
 
 def _of_source(source: Source) -> Labelled:
@@ -77,7 +78,7 @@ def _of_source(source: Source) -> Labelled:
         return Reference(sample.shapes, sample.size, sample.ignored or None)
 
     labels = [
-        Label(s.name, (without_suffix(s.name), without_suffix(s.image.name)), partial(shapes, s), not s.shapes)
+        Label(s.name, (without_suffix(s.name), without_suffix(s.image.name)), partial(shapes, s), not s.shapes, s.image)
         for s in source.samples
     ]
     return Labelled(labels, list(source.classes), list(filter(None, source.label_order)), source)

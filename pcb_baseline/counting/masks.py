@@ -41,6 +41,13 @@ def mask_files(files: list[StoredFile]) -> list[StoredFile]:
     return arrays + ([file for file in images if not _INSTANCES.search(file.name)] or images)
 
 
+def photo_files(files: list[StoredFile], masks: list[StoredFile]) -> list[StoredFile]:
+    names = {mask.name for mask in masks}
+    return [
+        file for file in files if is_image(file.name) and file.name not in names and not _INSTANCES.search(file.name)
+    ]
+
+
 def view_paths(path: str) -> tuple[str, ...]:
     return path, _LABEL_ENDING.sub("", path)
 

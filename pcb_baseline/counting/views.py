@@ -8,6 +8,7 @@ from pcb_baseline.counting.labels import Label, Labelled
 from pcb_boards.formats.annotation import means_good
 from pcb_boards.formats.parsing import located, read_lines
 from pcb_boards.paths import IMAGE_FOLDERS, file_name, folder_words, folders, is_image, posix, without_suffix
+from pcb_boards.records import ImageFile
 from pcb_boards.splits import available_configs, split_samples
 from pcb_boards.stems import StemIndex
 from pcb_boards.storage.files import StoredFile
@@ -77,6 +78,17 @@ def pair_up(
     if unpaired:
         notes.append(f"Left out as unpaired: {len(unpaired):,} (such as {unpaired[0]}).")
     return pairs, notes
+
+
+def photos_of(pairs: list[Pair], labelled: Labelled) -> dict[str, ImageFile]:
+    """The photo of each view that is sure to have one, by the name of its score map."""
+    index, photos = _index([without_suffix(file.name)] for file in labelled.photos), {}
+    for pair in pairs:
+        path = without_suffix(pair.map.name)
+        found = index.find(file_name(path), _folders(path))
+        if photo := (pair.label and pair.label.photo) or (labelled.photos[found[0]] if len(found) == 1 else None):
+            photos[pair.map.name] = photo
+    return photos
 
 
 def _in_good_folder(path: str) -> bool:

@@ -6,6 +6,8 @@ from pathlib import Path
 import yaml
 from markdown_it import MarkdownIt
 
+from pcb_baseline.results.provenance import written
+
 _GRADIO_KEYS = ("sdk_version", "python_version")
 _PAGE = """\
 <!doctype html>
@@ -21,10 +23,12 @@ body {{ max-width: 52rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: bre
 pre {{ padding: .8rem 1rem; overflow-x: auto; background: #8882; border-radius: 6px; }}
 table {{ display: block; overflow-x: auto; border-collapse: collapse; }}
 th, td {{ padding: .3rem .7rem; border-bottom: 1px solid #8886; text-align: left; vertical-align: top; }}
+footer {{ margin-top: 2rem; opacity: .7; font-size: .9rem; }}
 </style>
 </head>
 <body>
-{body}</body>
+{body}<footer>Made from the metric's card, README.md, on {written}.</footer>
+</body>
 </html>
 """
 _QUICK_START = """\
@@ -51,5 +55,5 @@ def static_space(folder: Path, repo_id: str) -> dict[str, bytes]:
     body = MarkdownIt("commonmark", {"html": False}).enable("table").render(text)
     return {
         "README.md": f"---\n{yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)}---\n{card}".encode(),
-        "index.html": _PAGE.format(title=html.escape(settings["title"]), body=body).encode(),
+        "index.html": _PAGE.format(title=html.escape(settings["title"]), body=body, written=written()).encode(),
     }

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from pcb_baseline.report.charts import Axis
-from pcb_baseline.report.provenance import described, written
 from pcb_baseline.results import wording
+from pcb_baseline.results.provenance import described, written
 from pcb_boards.storage.outputs import check_file, write_file
 
 _MARK = b'<meta name="generator" content="pcb-defects">'
@@ -23,9 +23,9 @@ def write_page(path: str | Path, template: str, **values: Any) -> None:
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
-    pages.globals.update(wording=wording, Axis=Axis, zip=zip, written=written)
+    pages.globals.update(percent=_percent, wording=wording, Axis=Axis, zip=zip, written=written)
     pages.filters.update(figure=wording.figure, span=wording.span, thousands="{:,}".format)
-    pages.filters.update(percent=_percent, jpeg_url=jpeg_url, described=described)
+    pages.filters.update(breakable=_breakable, percent=_percent, jpeg_url=jpeg_url, described=described)
     pages.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     page = pages.get_template(template).render(values)
     write_file(path, page.encode(errors="backslashreplace"), mark=_MARK)  # a file's name need not be valid Unicode
@@ -33,6 +33,13 @@ def write_page(path: str | Path, template: str, **values: Any) -> None:
 
 def jpeg_url(jpeg: bytes) -> str:
     return "data:image/jpeg;base64," + base64.b64encode(jpeg).decode()
+
+
+def _breakable(name: object) -> str:
+    """A name such as `spurious_copper` may wrap after its underscore."""
+    from markupsafe import Markup
+
+    return Markup("_<wbr>").join(str(name).split("_"))
 
 
 def _percent(fraction: float | None) -> str:

@@ -2,15 +2,18 @@
 
 import io
 import math
+import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypedDict, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
 from pcb_baseline.report.page import jpeg_url, write_page
 from pcb_baseline.results.classified import Comparison, Scores
 from pcb_precision.table import Table, table_of
+from pcb_precision.table_class_scores import as_number
+from pcb_precision.table_rows import ID_ROLES
 
 if TYPE_CHECKING:
     from pcb_boards.crop_store import Crops
@@ -19,12 +22,16 @@ if TYPE_CHECKING:
 MAX_MATRIX_CLASSES = 30
 MAX_CELL_CROPS = 200
 MAX_MATRIX_CROPS = 2_000
-MAX_GALLERY_CROPS = 24
+MAX_ERROR_CROPS = 500
+MAX_DIFFERING_CROPS, MAX_DIFFERING_PICTURES = 25_000, 1_000  # for each of two models
+_LONGEST_COLUMN_NAME = 24  # in widths of a Latin letter; with a longer one, the columns are numbered
 
 Cut = Callable[[list[int]], np.ndarray]  # the crops of these rows
 
 
-class _CropCard(TypedDict):
+class _CropCard(NamedTuple):
+    """What gallery.js reads."""
+
     name: str
     label: str | int
     prediction: str | int
@@ -33,47 +40,65 @@ class _CropCard(TypedDict):
 
 
 def write_scores_report(
-    path: str | Path, results: Scores, predictions: Sequence[Mapping[str, Any]], crops: "Crops | None" = None
+    path: str | Path,
+    results: Scores,
+    predictions: Sequence[Mapping[str, Any]],
+    crops: "Crops | None" = None,
+    settings: Mapping[str, object] | None = None,
 ) -> None:
     """`predictions` have predictions.csv's columns, and `crops` are their pictures, N x 64 x 64 x 3."""
-    write_tables_report(path, results, [table_of(predictions)], None if crops is None else crops.__getitem__)
+    cut = None if crops is None else crops.__getitem__
+    write_tables_report(path, results, [table_of(predictions)], cut, settings or {})
 
 
-def write_tables_report(path: str | Path, results: Scores | Comparison, tables: list[Table], cut: Cut | None) -> None:
+def write_tables_report(
+    path: str | Path, results: Scores | Comparison, tables: list[Table], cut: Cut | None, settings: Mapping[str, object]
+) -> None:
     """One table with its results, or two with their comparison. Only the crops that are shown get cut."""
     if len(tables) == 2:
-        _write_comparison(path, cast(Comparison, results), tables, cut)
+        write_page(path, "comparison.html", results=results, settings=settings, **_differences(tables, cut))
     else:
-        _write_scores(path, cast(Scores, results), tables[0], cut)
+        values = _matrix_and_errors(cast(Scores, results), tables[0], cut)
+        write_page(path, "scores.html", results=results, settings=settings, **values)
 
 
-def _write_scores(path: str | Path, results: Scores, table: Table, cut: Cut | None) -> None:
+def _matrix_and_errors(results: Scores, table: Table, cut: Cut | None) -> dict[str, object]:
     confidence = _confidences(table)
-    by_confidence = np.argsort(-np.nan_to_num(confidence, nan=-math.inf), kind="stable")
-    errors = by_confidence[~_is_right(table)[by_confidence]][:MAX_GALLERY_CROPS].tolist()
+    by_confidence = _most_confident_first(confidence)
+    errors = by_confidence[~_is_right(table)[by_confidence]][:MAX_ERROR_CROPS].tolist()
     rows, columns = _drawn_classes(results)
     cells = _cell_members(table, results, rows, columns, by_confidence)
     shown = sorted({*errors, *(row for members in cells.values() for row in members)})
-    write_page(
-        path,
-        "scores.html",
-        results=results,
-        rows=rows,
-        columns=columns,
-        has_confidence=not np.isnan(confidence).all(),
-        gallery={"crops": _crop_cards(table, shown, confidence, cut), "groups": cells | {"errors": errors}},
-    )
+    return {
+        "rows": rows,
+        "columns": columns,
+        "numbered": max(_width(str(results["confusion_labels"][column])) for column in columns) > _LONGEST_COLUMN_NAME,
+        "has_confidence": not np.isnan(confidence).all(),
+        "gallery": {"crops": _crop_cards(table, shown, confidence, cut), "groups": cells | {"errors": errors}},
+    }
 
 
-def _write_comparison(path: str | Path, results: Comparison, tables: list[Table], cut: Cut | None) -> None:
+def _differences(tables: list[Table], cut: Cut | None) -> dict[str, object]:
     a, b = map(_is_right, tables)
     outcomes = {"only-a": a & ~b, "only-b": b & ~a, "both": a & b, "neither": ~a & ~b}
-    groups = {name: np.flatnonzero(outcomes[name])[:MAX_GALLERY_CROPS].tolist() for name in ("only-a", "only-b")}
     crops: dict[int, _CropCard] = {}
-    for group, loser in zip(groups.values(), reversed(tables), strict=True):
-        crops |= _crop_cards(loser, group, _confidences(loser), cut)
+    groups = {}
+    for name, loser in zip(("only-a", "only-b"), reversed(tables), strict=True):
+        confidence = _confidences(loser)
+        order = _most_confident_first(confidence)
+        groups[name] = rows = order[outcomes[name][order]][:MAX_DIFFERING_CROPS].tolist()
+        crops |= _crop_cards(loser, rows[:MAX_DIFFERING_PICTURES], confidence, cut)
+        crops |= _crop_cards(loser, rows[MAX_DIFFERING_PICTURES:], confidence, None)
     counts = {name: int(rows.sum()) for name, rows in outcomes.items()}
-    write_page(path, "comparison.html", results=results, counts=counts, gallery={"crops": crops, "groups": groups})
+    return {"counts": counts, "pictured": cut and MAX_DIFFERING_PICTURES, "gallery": {"crops": crops, "groups": groups}}
+
+
+def _width(name: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in name)
+
+
+def _most_confident_first(confidence: np.ndarray) -> np.ndarray:
+    return np.argsort(-np.nan_to_num(confidence, nan=-math.inf), kind="stable")
 
 
 def _is_right(table: Table) -> np.ndarray:
@@ -83,16 +108,8 @@ def _is_right(table: Table) -> np.ndarray:
 def _confidences(table: Table) -> np.ndarray:
     if "confidence" not in table:
         return np.full(len(table["label"]), math.nan)
-    return np.array(list(map(_number, table["confidence"].values)))[table["confidence"].codes]
-
-
-def _number(cell: Any) -> float:
-    text = str(cell).replace(",", ".")
-    try:
-        number = float(text[:-1]) / 100 if text.endswith("%") else float(text)
-    except ValueError:
-        return math.nan
-    return number if math.isfinite(number) else math.nan
+    numbers = np.array([as_number(str(cell)) for cell in table["confidence"].values])
+    return np.where(np.isfinite(numbers), numbers, math.nan)[table["confidence"].codes]
 
 
 def _drawn_classes(results: Scores) -> tuple[list[int], list[int]]:
@@ -122,16 +139,16 @@ def _cell_members(
 
 
 def _crop_cards(table: Table, rows: list[int], confidence: np.ndarray, cut: Cut | None) -> dict[int, _CropCard]:
-    names = next((table[key] for key in ("crop_id", "id", "photo") if key in table), None)
+    names = next((table[key] for key in (*ID_ROLES, "photo") if key in table), None)
     pictures = list(map(_picture_url, cut(rows))) if cut and rows else [None] * len(rows)
     return {
-        row: {
-            "name": f"row {row + 1}" if names is None else names[row],
-            "label": table["label"][row],
-            "prediction": table["prediction"][row],
-            "confidence": None if math.isnan(confidence[row]) else round(float(confidence[row]), 4),
-            "picture": picture,
-        }
+        row: _CropCard(
+            f"row {row + 1}" if names is None else names[row],
+            table["label"][row],
+            table["prediction"][row],
+            None if math.isnan(confidence[row]) else round(float(confidence[row]), 4),
+            picture,
+        )
         for row, picture in zip(rows, pictures, strict=True)
     }
 

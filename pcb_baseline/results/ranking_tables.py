@@ -20,10 +20,15 @@ _CSV_HEADER = (
     *("difference", "tied_with_best", "map50", "shifted", "data", "config", "split", "digest"),
 )
 _SEALS = {".md": "<!-- pcb-defects {} -->\n", ".tex": "% pcb-defects {}\n"}
+# pdflatex knows Latin letters with accents, but has these only as mathematics.
+_GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau phi chi psi omega"
+_MATHS = dict(zip("αβγδεζηθικλμνξπρστφχψωΔΣΩ≤≥≈", f"{_GREEK} Delta Sigma Omega leq geq approx".split(), strict=True))
 _LATEX = str.maketrans(
     {sign: f"\\{sign}" for sign in "#$%&_{}"}
-    | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}", "|": r"\textbar{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "`": r"\textasciigrave{}"}
+    | {sign: f"$\\{name}$" for sign, name in _MATHS.items()}
+    | {'"': r'\texttt{"}', "\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
+    | {"|": r"\textbar{}", "<": r"\textless{}", ">": r"\textgreater{}"}
+    | {"[": "{[}", "]": "{]}", "`": r"\textasciigrave{}"}
 )
 
 

@@ -7,8 +7,9 @@ from typing import Unpack
 from pcb_baseline.counting.labels import Labelled, open_labels
 from pcb_baseline.counting.maps import find_maps
 from pcb_baseline.counting.reducing import count_pairs
-from pcb_baseline.counting.views import Lists, pair_up
+from pcb_baseline.counting.views import Lists, pair_up, photos_of
 from pcb_baseline.results.counted import FolderCounts
+from pcb_baseline.results.provenance import options_given
 from pcb_baseline.results.spreadsheets import check_csv, write_csv
 from pcb_baseline.results.storing import FORMAT_VERSION
 from pcb_boards.records import SourceArguments, SourceOptions
@@ -70,8 +71,9 @@ def count(
         check_report(report)
     names = [name for name in map(canonical_name, labels or ()) if name not in BACKGROUND_NAMES]
     maps = find_maps(scores)
-    labelled = open_labels(masks, SourceOptions(**source_options), names)
-    pairs, notes = pair_up(maps, labelled, Lists(trained, good, bad), skip_unpaired)
+    options, lists = SourceOptions(**source_options), Lists(trained, good, bad)
+    labelled = open_labels(masks, options, names)
+    pairs, notes = pair_up(maps, labelled, lists, skip_unpaired)
     new_counter = partial(
         ViewCounter,
         margin=margin,
@@ -99,8 +101,19 @@ def count(
         write_csv(csv, _CSV_HEADER, map(_csv_row, result["counts"]))
     if report:
         from pcb_baseline.report import write_counts_report
+        from pcb_baseline.report.count_pictures import count_pictures
 
-        write_counts_report(report, result)
+        pictures = {}
+        if photos := photos_of(pairs, labelled):
+            by_region = counter.regions(result["threshold"], defect_class=defect_class)["counts"]
+            pictures = count_pictures(result, by_region, photos)
+        made_from = {
+            "Score maps": Path(scores),
+            "Labels": labelled.source.name if labelled.source else Path(masks),
+            "Lists of views": {name: Path(file) for name, file in lists._asdict().items() if file},
+            "Settings": {"config": config, "labels": labels, "skip_unpaired": skip_unpaired, **options_given(options)},
+        }
+        write_counts_report(report, result, pictures, made_from)
     return result
 
 

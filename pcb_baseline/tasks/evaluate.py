@@ -7,8 +7,9 @@ from pcb_baseline.classifier.split_predictions import classify_shifted, classify
 from pcb_baseline.report.page import check_report
 from pcb_baseline.report.scores_page import write_scores_report
 from pcb_baseline.results.classified import Scores
+from pcb_baseline.results.provenance import options_given
 from pcb_baseline.results.storing import check_predictions, write_predictions
-from pcb_baseline.runtime.model_folders import model_name
+from pcb_baseline.runtime.model_folders import find_model, model_digest, model_name
 from pcb_baseline.scoring.scores import summarize_split
 from pcb_baseline.torch_backend import processes
 from pcb_boards.crop_sets import check_box_scale
@@ -45,7 +46,8 @@ def evaluate(
         from pcb_baseline.torch_backend.devices import choose_device
 
         processes.connect(on_cpu=choose_device(device).type == "cpu")
-    boards = open_source(source, SourceOptions(**source_options))
+    options = SourceOptions(**source_options)
+    boards = open_source(source, options)
     if config == SHIFTED:
         unshifted = classify_split(model, cut_split(boards, "paper", "test", split_seed), device=device)
         classified = classify_shifted(model, unshifted, box_scale, device)
@@ -59,5 +61,7 @@ def evaluate(
     if predictions and processes.is_first():
         write_predictions(predictions, classified.predictions)
     if report and processes.is_first():
-        write_scores_report(report, results, classified.predictions, classified.split.crops)
+        folder = find_model(Path(model).expanduser())  # many a model's folder is called just `model`
+        settings = {"model_digest": folder and model_digest(folder), "box_scale": box_scale, **options_given(options)}
+        write_scores_report(report, results, classified.predictions, classified.split.crops, settings)
     return results

@@ -60,5 +60,5 @@ def score_detectors(
 
         samples = [row.sample for row in split.rows]
         errors = [error_pictures(samples, split.truth, own, run.calls) for own, run in zip(boxes, scored, strict=True)]
-        write_detection_report(request.report, each, errors, comparison)
+        write_detection_report(request.report, each, errors, comparison, request.settings)
     return comparison or each[0]

@@ -46,7 +46,7 @@ def score_classifiers(request: ScoreRequest, figure: str | Path | None) -> Score
 
         write_confusion_figure(figure, each[0])
     if request.report:
-        _write_report(request.report, results, tables, rows)
+        _write_report(request.report, results, tables, rows, request.settings)
     return results
 
 
@@ -121,7 +121,13 @@ def _comparison(tables: list[Table], each: list[Scores], classes: list[str]) -> 
     return {**paired, "a": each[0], "b": each[1], "data": each[0]["data"], "format_version": FORMAT_VERSION}
 
 
-def _write_report(path: str | Path, results: Scores | Comparison, tables: list[Table], rows: list[CropRow]) -> None:
+def _write_report(
+    path: str | Path,
+    results: Scores | Comparison,
+    tables: list[Table],
+    rows: list[CropRow],
+    settings: dict[str, object],
+) -> None:
     from pcb_baseline.report.scores_page import write_tables_report
 
     def cut(places: list[int]) -> np.ndarray:
@@ -129,4 +135,4 @@ def _write_report(path: str | Path, results: Scores | Comparison, tables: list[T
 
         return cut_crops([rows[place] for place in places])
 
-    write_tables_report(path, results, tables, cut if rows else None)
+    write_tables_report(path, results, tables, cut if rows else None, settings)

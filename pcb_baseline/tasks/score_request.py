@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from pcb_baseline.results.provenance import options_given
 from pcb_baseline.results.ranked import Ranking
 from pcb_baseline.scoring.run_files import Run
 from pcb_boards.records import Source, SourceOptions
@@ -26,6 +27,12 @@ class ScoreRequest:
         """Whether the result is a ranking. One run gives its scores, and two give their comparison."""
         return len(self.runs) > 2
 
+    @property
+    def settings(self) -> dict[str, object]:
+        """For a report: what was asked for, besides the files and the split."""
+        columns = {f"{role}_column": name for role, name in self.columns.items()}
+        return {"labels": self.id_names, **columns, **options_given(self.source_options)}
+
     def open_source(self) -> Source:
         from pcb_boards.sources import open_source
 
@@ -40,4 +47,4 @@ class ScoreRequest:
         if self.report and self.is_many:
             from pcb_baseline.report.ranking_page import write_ranking_report
 
-            write_ranking_report(self.report, ranking)
+            write_ranking_report(self.report, ranking, self.settings)

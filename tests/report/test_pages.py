@@ -1,12 +1,11 @@
 """The reports in headless Chromium."""
 
-import base64
-import io
+import re
 
 import numpy as np
 import pytest
-from PIL import Image
 from support.detectors import detect, write_coco
+from support.pages import ODD_NAMES, pictures
 
 from pcb_baseline import score
 from pcb_baseline.report import check_report, write_counts_report, write_scores_report
@@ -18,7 +17,6 @@ from pcb_precision import CLASSES, count_views
 
 DATA = {"name": "boards", "kind": "own", "config": "paper", "split": "test", "split_seed": 0, "digest": "0123abcd"}
 DATA |= {"crops": 4, "photos": 4}
-ODD_NAMES = ["</script><script>window.ran=1</script>", '"><marquee>x</marquee>', "{{7*7}}&amp;<!--", "w" * 300]
 
 
 def predictions_of(pairs, confidences):
@@ -27,11 +25,6 @@ def predictions_of(pairs, confidences):
         | {"confidence": confidence}
         for row, ((label, predicted), confidence) in enumerate(zip(pairs, confidences, strict=True))
     ]
-
-
-def pictures(page, selector):
-    urls = page.locator(f"{selector} img").evaluate_all("images => images.map(image => image.src)")
-    return np.array([Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))) for url in urls], float)
 
 
 @pytest.mark.parametrize("kind", ["hripcb", "own"])
@@ -105,60 +98,71 @@ def test_a_comparison_shows_the_datasets_crops_where_the_two_differ(visit, path,
     assert page.locator("[data-group=only-b] small").all_inner_texts() == [rows[0].crop_id]
 
 
-def counted(**thresholds):
-    """Scores in steps of 0.1 and in float32, so that thresholds tie with them."""
-    scores = (np.arange(44) % 11 / 10).astype(np.float32)
-    masks = [np.full((2, 2), int(view % 3 == 0)) for view in range(44)]
-    return count_views([np.full((2, 2), score) for score in scores], masks, names=ODD_NAMES * 11, **thresholds)
-
-
-def assert_shows(page, result):
-    for cell in page.locator("[data-outcome]").all():
-        assert int(cell.inner_text()) == result[cell.get_attribute("data-outcome")]
-    for cell in page.locator("[data-rate]").all():
-        rate = result[cell.get_attribute("data-rate")]
-        assert cell.inner_text() == ("-" if rate is None else f"{100 * rate:.2f}\xa0%")
-    missed = sorted(count["view"] for count in result["counts"] if count["outcome"] == "fn")
-    shown = page.locator("[data-list=missed] span").evaluate_all("rows => rows.map(row => row.firstChild.data)")
-    assert sorted(shown) == missed
-
-
-def test_the_slider_counts_as_the_metric_does(visit, path):
-    write_counts_report(path, counted())
+def test_every_crop_on_which_two_models_differ_can_be_reached(visit, path, tmp_path):
+    for name, wrong in (("a", range(90)), ("b", range(90, 700))):
+        lines = [(f"c{row}", "spur", "short" if row in wrong else "spur", row / 1000) for row in range(800)]
+        write_csv(tmp_path / f"{name}.csv", ["crop_id", "label", "prediction", "confidence"], lines)
+    score(tmp_path / "a.csv", tmp_path / "b.csv", report=path)
     page = visit()
-    assert_shows(page, counted())
-    for threshold in (0, 0.3, 0.7, 0.75, 1):
-        page.locator("[type=range]").fill(str(threshold))
-        assert_shows(page, counted(threshold=threshold))
-    page.get_by_text("best F1").click()
-    assert_shows(page, counted(threshold="best"))
+    while (more := page.get_by_role("button", name="Show")).count():
+        more.first.click()
+    for group, rows in (("only-b", range(90)), ("only-a", range(90, 700))):
+        assert page.locator(f"[data-group={group}] small").all_text_contents() == [f"c{row}" for row in reversed(rows)]
 
 
-def test_two_thresholds_give_a_review_column_and_never_cross(visit, path):
-    write_counts_report(path, counted(threshold=0.3, upper_threshold=0.6))
+CHINESE = [f"{place}{kind}" for place in ("孔", "阻焊层") for kind in "缺咬断短刺偏泡"]
+NAMES = {
+    "7": [*CLASSES, "pin_hole"],
+    "7 long": [f"insufficient_solder_on_the_through_hole_pad_{number}_top_side" for number in range(7)],
+    "14 Chinese": CHINESE,
+    "14 long": [f"{name}位于过孔焊盘边缘且超过线宽的一半" for name in CHINESE],
+}
+IS_CUT = "cell => cell.scrollWidth > cell.clientWidth + 1 || getComputedStyle(cell).rotate !== 'none'"
+IS_IN_VIEW = """part => {
+    const { left, right, top, bottom } = part.getBoundingClientRect(), x = (left + right) / 2;
+    return [top + 2, bottom - 2].every((y) => part.contains(document.elementFromPoint(x, y)));
+}"""
+
+
+@pytest.mark.parametrize("case", NAMES)
+def test_a_matrix_is_whole_and_a_cells_crops_come_into_view(visit, path, case):
+    names = NAMES[case]
+    pairs = [(name, name) for name in names] * 120 + [(names[0], "unknown")]
+    predictions = predictions_of(pairs, [0.5] * len(pairs))
+    write_scores_report(path, summarize(predictions, names, DATA), predictions, np.zeros((len(pairs), 64, 64, 3), "u1"))
     page = visit()
-    assert page.locator("[data-outcome]").count() == 6
-    assert_shows(page, counted(threshold=0.3, upper_threshold=0.6))
-    page.locator("[type=number]").first.fill("0.8")
-    assert_shows(page, counted(threshold=0.8, upper_threshold=0.8))
+    assert all(name in page.inner_text("#confusion .scroll") for name in [*names, "unknown"])
+    for width in (1280, 900, 390):
+        page.set_viewport_size({"width": width, "height": 800})
+        parts = page.locator("#confusion .scroll, .matrix :is(th, td, span, button)")
+        assert not parts.evaluate_all(f"all => all.filter({IS_CUT}).map(part => part.outerHTML)")
+        for cell in (page.locator(".matrix .right").first, page.locator(".matrix .right").last):
+            for edge in ("start", "end"):
+                cell.evaluate(f"cell => {{ cell.scrollIntoView({{block: '{edge}'}}); cell.click(); }}")
+                assert cell.evaluate(IS_IN_VIEW) and page.locator("#cell img").first.evaluate(IS_IN_VIEW)
 
 
-def test_counts_of_good_views_alone_with_scores_of_any_range(visit, path):
-    result = count_views([np.full((2, 2), -40.0), np.full((2, 2), 900.0)], [np.zeros((2, 2), int)] * 2, threshold=12)
-    write_counts_report(path, result)
-    page = visit()
-    assert_shows(page, result)
-    assert "There is no ROC" in page.inner_text("main")
+def test_a_page_says_what_it_was_made_from_but_not_where_that_lies(visit, path, tmp_path):
+    files = [tmp_path / f"run-{name}.csv" for name in "abc"]
+    for file in files:
+        file.write_text("soll,prediction\n0,0\n1,0\n")
+    for runs in (1, 2, 3):
+        score(*files[:runs], label_column="soll", labels=["dent", "nick"], report=path)
+        facts = [*(file.name for file in files[:runs]), "labels dent, nick", "label column soll", "by pcb-defects"]
+        made_from = visit().inner_text("#made-from")
+        assert all(fact in made_from for fact in facts) and re.search(r"\d{4}-\d\d-\d\d \d\d:\d\d", made_from)
+        assert tmp_path.name not in path.read_text()
 
 
 def test_a_report_replaces_only_a_report(path):
+    counts = count_views([np.zeros((2, 2))], [[]])
     for _ in range(2):
-        write_counts_report(path, counted())
+        write_counts_report(path, counts)
     path.write_text("<h1>My own page</h1>")
     with pytest.raises(ValueError, match="did not write"):
         check_report(path)
     with pytest.raises(ValueError, match="did not write"):
-        write_counts_report(path, counted())
+        write_counts_report(path, counts)
 
 
 @pytest.mark.parametrize("runs", [1, 2])
@@ -171,6 +175,8 @@ def test_detections_show_curves_and_the_worst_errors(runs, tmp_path, path, visit
     assert page.locator("#curves polyline").count() == runs * len(CLASSES)
     misses, false_calls = (page.locator(".errors").nth(place) for place in (0, 1))
     assert misses.locator("img").count() == min(first["regions"]["fn"], 18) > 0
+    page.get_by_text("Show the other").first.click()
+    assert page.locator("details[open] img").count() == first["regions"]["fn"] - 18
     confidences = list(map(float, false_calls.locator("em").all_inner_texts()))
     assert confidences and confidences == sorted(confidences, reverse=True)
     assert page.evaluate("[...document.images].every(picture => picture.naturalWidth)")

@@ -1,5 +1,7 @@
 import csv
 import json
+import shutil
+import subprocess
 import zipfile
 from pathlib import Path
 from xml.etree import ElementTree
@@ -142,6 +144,15 @@ def test_names_stay_text_in_tables(tmp_path, odd_runs):
     assert (rows[0]["model"], rows[0]["score"]) == (f"'{ODD_NAMES[0]}", "100.0")
     latex = (tmp_path / "table.tex").read_text()
     assert r"{[}a{]} 100\% \& \textbackslash{}input\{x\}\textasciitilde{}\textasciicircum{}\$\# & 2 &" in latex
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not on PATH")
+def test_the_latex_table_compiles_with_no_package(tmp_path, odd_runs):
+    write_run(greek := tmp_path / '*λ≥0.5 "é" <|>--x', 0.5)
+    score(*odd_runs, greek, table=tmp_path / "table.tex")
+    (tmp_path / "paper.tex").write_text(r"\documentclass{article}\begin{document}\input{table}\end{document}")
+    done = subprocess.run(["pdflatex", "-halt-on-error", "-draftmode", "paper"], cwd=tmp_path, capture_output=True)
+    assert done.returncode == 0, done.stdout
 
 
 @pytest.mark.parametrize("suffix", ["md", "tex", "csv"])

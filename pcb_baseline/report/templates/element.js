@@ -3,3 +3,7 @@ function element(tag, properties, ...children) {
   made.append(...children); // strings become text nodes, never markup
   return made;
 }
+
+function withCommas(number) {
+  return number.toLocaleString("en");
+}

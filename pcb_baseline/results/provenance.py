@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import asdict
 from datetime import datetime
-from importlib import metadata
 from pathlib import Path
+
+from pcb_boards.records import SourceOptions
 
 
 def described(value: object) -> str:
@@ -24,8 +26,18 @@ def described(value: object) -> str:
     return str(value)
 
 
+def options_given(options: SourceOptions) -> dict[str, object]:
+    """A source's options, as settings for `described`."""
+    return asdict(options) | {
+        "templates": options.templates and Path(options.templates),
+        "no_offsets": options.offsets is False,
+    }
+
+
 def written() -> str:
     """When, and by which release."""
+    from importlib import metadata
+
     try:
         release = f" {metadata.version('pcb-defects')}"
     except metadata.PackageNotFoundError:  # run from a clone that was not installed

@@ -135,11 +135,11 @@ def test_a_matrix_is_whole_and_a_cells_crops_come_into_view(visit, path, case):
     for width in (1280, 900, 390):
         page.set_viewport_size({"width": width, "height": 800})
         parts = page.locator("#confusion .scroll, .matrix :is(th, td, span, button)")
-        assert not parts.evaluate_all(f"all => all.filter({IS_CUT}).map(part => part.outerHTML)")
+        assert not parts.evaluate_all(f"all => all.filter({IS_CUT}).map(part => part.className)"), width
         for cell in (page.locator(".matrix .right").first, page.locator(".matrix .right").last):
             for edge in ("start", "end"):
                 cell.evaluate(f"cell => {{ cell.scrollIntoView({{block: '{edge}'}}); cell.click(); }}")
-                assert cell.evaluate(IS_IN_VIEW) and page.locator("#cell img").first.evaluate(IS_IN_VIEW)
+                assert cell.evaluate(IS_IN_VIEW) and page.locator("#cell img").first.evaluate(IS_IN_VIEW), (width, edge)
 
 
 def test_a_page_says_what_it_was_made_from_but_not_where_that_lies(visit, path, tmp_path):

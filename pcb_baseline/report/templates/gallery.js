@@ -51,7 +51,7 @@ for (const cell of cells) {
     panel.scrollIntoView({ block: "nearest" });
     // Below the matrix, the panel now stays at the foot of the screen, and must not hide the cell.
     const [{ right, bottom }, { left, top }] = [cell, panel].map((each) => each.getBoundingClientRect());
-    if (left < right) scrollBy(0, Math.max(bottom + 8 - top, 0));
+    if (left < right) scrollBy(0, Math.max(bottom - top, 0));
   });
 }
 const errorsIn = (cell) => (cell.matches(".wrong") ? Number(cell.dataset.count) : 0);

@@ -16,6 +16,8 @@ BOXES = {"prediction": "Predictions", "label": "References", "photo": "Photos"} 
 
 _SEPARATOR = re.compile(f"[{SEPARATORS}\uff0c]")
 _RECORDS = re.compile(r"\[?\s*\{")
+_UNNAMED_INDEX = re.compile(r"\A(?=[,;\t][^,;\t\n]+\n)")  # as pandas writes it before a single column
+_ID_AND_CLASS = re.compile(r"\S*\d\S*[\s,;|]+\S")
 _AROUND_A_NAME = " \t\xa0\"'"
 
 
@@ -32,6 +34,7 @@ def read_pasted(pasted: dict[str, str], wanted: Wanted) -> Table:
     bodies = {role: _below_header(columns, role, wanted) for role in columns}
     parts = _joined({role: _parsed(text, role, wanted) for role, text in tables.items()})
     rows = _common_length({role: len(part[role]) for role, part in parts.items()}, bodies)
+    _refuse_ids_in_cells(bodies.get("label", []), wanted.classes)
     if all(role in columns and bodies[role] == columns[role] for role in ("prediction", "label")):
         _refuse_unknown_header(bodies["prediction"], bodies["label"], wanted.classes, _is_list(texts["label"]))
     for role, cells in bodies.items():
@@ -60,9 +63,11 @@ def _cells(text: str, role: str, wanted: Wanted) -> list[str] | None:
         return None
     if _is_list(text):
         return list_entries(text)
-    lines = text.splitlines()
-    is_column = _names(text.strip().splitlines()[0], role, wanted) or not any(map(_SEPARATOR.search, lines))
-    return [_unquoted(line) for line in lines] if is_column else None
+    lines = [line.rstrip() for line in text.splitlines()]
+    first = next(filter(None, lines))
+    if _SEPARATOR.search(first) or (any(map(_SEPARATOR.search, lines)) and not _names(first, role, wanted)):
+        return None
+    return list(map(_unquoted, lines))
 
 
 def _unquoted(line: str) -> str:
@@ -96,8 +101,17 @@ def _refuse_unknown_header(
     if all(isinstance(name := as_class(cell, ()), str) and name not in known for cell in pairs[0]):
         raise ValueError(
             f"the first row ({', '.join(pairs[0])[:100]}) names nothing that another row has. If it is a header, call "
-            "the columns prediction and label; if it has ids, put a comma or tab after them and add a header; "
-            "if these are classes, list all classes with --labels"
+            "the columns prediction and label; if these are classes, list all classes with --labels"
+        )
+
+
+def _refuse_ids_in_cells(references: list[str], classes: Collection[str]) -> None:
+    """With its id before it, each crop would be a class of its own."""
+    cells = list(filter(None, references))
+    if not classes and len(set(cells)) == len(cells) > 1 and all(map(_ID_AND_CLASS.match, cells)):
+        raise ValueError(
+            f"each reference seems to start with an id ({cells[0][:40]!r}); put a comma or tab after the ids, under a "
+            "header such as crop_id,label. If these are classes, list all classes with --labels"
         )
 
 
@@ -105,7 +119,7 @@ def _parsed(text: str, role: str, wanted: Wanted) -> Table:
     # The names that the user gave may be those of another box's columns.
     named = {own: name for own, name in wanted.named.items() if own == role or name.casefold() in text.casefold()}
     with about(BOXES[role]):
-        return parse_columns(text.encode(), replace(wanted, required=(role,), named=named))
+        return parse_columns(_UNNAMED_INDEX.sub("id", text).encode(), replace(wanted, required=(role,), named=named))
 
 
 def _joined(tables: dict[str, Table]) -> dict[str, Table]:

@@ -15,6 +15,7 @@ TOPICS = {
     "floors": "Floors",
     "rigs": "Inspecting real boards",
     "inspection": "Inspecting HRIPCB and DeepPCB",
+    "review": "Learning from verdicts",
     "training": "Training",
     "predict": "Prediction and start-up",
     "build": "Building the dataset",

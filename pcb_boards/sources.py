@@ -12,7 +12,7 @@ from pcb_boards.parquet.reader import INDEX, fetch_dataset, is_built, open_built
 from pcb_boards.paths import file_name
 from pcb_boards.records import Source, SourceOptions
 from pcb_boards.storage.cache import remembered
-from pcb_boards.storage.files import StoredFile, list_files
+from pcb_boards.storage.files import StoredFile, files_at, list_files
 
 _NO_OPTIONS = SourceOptions()
 _NAMES = ", ".join(kind for kind, entry in ENTRIES.items() if entry.release or entry.generated)
@@ -63,7 +63,12 @@ def _open_files(path: Path, options: SourceOptions) -> Source:
 
         files, settings = files_of_settings(path.parent.resolve() / path.name)
     else:
-        files, settings = list_files(location), None
+        is_json = location.is_file() and location.suffix.lower() == ".json"
+        files, settings = files_at(location) if is_json else list_files(location), None
+        if is_json or {"results.json", "defects.csv"} <= {file.name for file in files}:
+            from pcb_boards.importing.reviewed_files import reviewed_among
+
+            files = reviewed_among(files, location)
     if any(file_name(file.name) == INDEX for file in files if file.member) or (location.is_file() and not files):
         raise ValueError(f"{path}: it holds no photos; if it is a zip of what `build` wrote, unpack it first")
     templates = _templates(options)

@@ -25,11 +25,17 @@ def learn(
     board: Annotated[str | None, typer.Option(help=f"The board, if it is not found rightly: {_MARK}.")] = None,
     ignore: Annotated[list[str] | None, typer.Option(help=f"A place not to inspect: {_MARK}. Repeat it.")] = None,
     copper: Annotated[str | None, typer.Option(help="light or dark, if the wrong tone is taken for copper.")] = None,
+    verdicts: Annotated[
+        list[Path] | None,
+        typer.Option(help="Verdicts saved from a report, or their folder: rejected calls stop. Repeat it."),
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Make a reference from photos of good boards, and test what it can see."""
     print_result(
-        lambda: pcb_baseline.learn(good, out, model=model, board=board, ignore=ignore or (), copper=copper),
+        lambda: pcb_baseline.learn(
+            good, out, model=model, board=board, ignore=ignore or (), copper=copper, verdicts=verdicts or ()
+        ),
         as_json,
         _show_reference,
     )
@@ -102,6 +108,18 @@ def _show_reference(summary: "ReferenceSummary") -> None:
         print("False calls to expect: unknown, as one photo cannot show how good boards vary. Three to ten can.")
     else:
         print(f"False calls to expect: {false_calls:.2f} a board.")
+    if verdicts := summary.get("verdicts"):
+        stopped, found = (
+            verdicts["rejected"] - len(verdicts["still_called"]),
+            verdicts["defects"] - len(verdicts["still_missed"]),
+        )
+        print(
+            f"On {verdicts['photos']} reviewed photos, {stopped} of {verdicts['rejected']} rejected calls stop, ",
+            end="",
+        )
+        print(f"and {found} of {verdicts['defects']} defects are found.")
+        if verdicts["other_photos"]:
+            print(f"Reviewed photos of other designs, left aside: {verdicts['other_photos']}.")
     print(f"See what it took for the board: {Path(summary['out'], PICTURE)}")
 
 

@@ -12,6 +12,7 @@ from pcb_baseline.inspection.geometry import grow, size_of, times, touch, union,
 from pcb_baseline.inspection.naming import MISSING_HOLE
 from pcb_baseline.inspection.patches import describe, picture_for_patches
 from pcb_baseline.inspection.reference import Reference
+from pcb_baseline.inspection.rejections import Rejections
 from pcb_baseline.inspection.spots import COMMONEST_EDGES, CORE, FAINTEST, Kind, Spot, find_spots, join, peaks
 from pcb_baseline.inspection.template import Template
 from pcb_baseline.inspection.verdict import OTHER, NotInspected
@@ -46,7 +47,20 @@ def examine(aligned: Aligned, reference: Reference, sensitivity: float = 1.0) ->
         spots = [spot for spot in spots if spot.evidence > refiner.faintest(template)]
         spots = refiner.review(comparison, strength, spots, template)
         highest = max((spot.evidence for spot in spots), default=highest)
-    return Findings(comparison, strength, spots, join([spot for spot in spots if spot.evidence > 1]), highest)
+    findings = Findings(comparison, strength, spots, _defects_among(spots), highest)
+    return without_rejected(findings, reference.rejections, template) if reference.rejections else findings
+
+
+def without_rejected(findings: Findings, rejections: Rejections, template: Template) -> Findings:
+    spots = rejections.sift(findings.spots, findings.comparison, findings.strength, template)
+    if len(spots) == len(findings.spots):
+        return findings
+    highest = max((spot.evidence for spot in spots), default=FAINTEST)
+    return replace(findings, spots=spots, defects=_defects_among(spots), highest=highest)
+
+
+def _defects_among(spots: list[Spot]) -> list[Spot]:
+    return join([spot for spot in spots if spot.evidence > 1])
 
 
 def _compare_pixels(

@@ -6,6 +6,7 @@ import numpy as np
 
 from pcb_baseline.inspection.model import Model
 from pcb_baseline.inspection.patches import PatchBank
+from pcb_baseline.inspection.rejections import Rejections
 from pcb_baseline.inspection.spots import Kind
 from pcb_baseline.inspection.template import Template
 
@@ -27,3 +28,4 @@ class Reference:
     patches: PatchBank | None = None
     clutter: float = 0.0  # how much around the good boards looks like a board, in board areas
     model: Model | None = None
+    rejections: Rejections | None = None

@@ -17,6 +17,16 @@ class LeftOutPhoto(TypedDict):
     reason: str
 
 
+class VerdictSummary(TypedDict):
+    photos: int
+    other_photos: int  # of other designs, and left aside
+    rejected: int
+    still_called: list[Place]
+    defects: int  # confirmed or missed
+    still_missed: list[Place]
+    look_alikes: list[Place]  # defects that look like rejected calls, which are therefore not dismissed by their look
+
+
 class ReferenceSummary(TypedDict):
     name: str
     photos: list[str]  # that it was learned from
@@ -29,6 +39,7 @@ class ReferenceSummary(TypedDict):
     false_calls_per_board: float | None  # None: one photo cannot tell
     out: NotRequired[str]
     model: NotRequired[str]
+    verdicts: NotRequired[VerdictSummary]
 
 
 class DefectResult(TypedDict):
@@ -37,6 +48,7 @@ class DefectResult(TypedDict):
     confidence: float
     score: float
     page: NotRequired[int]
+    is_false: NotRequired[bool]  # against a source's annotations
 
 
 class PhotoResult(TypedDict):

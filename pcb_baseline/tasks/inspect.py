@@ -1,19 +1,22 @@
 """`inspect`: a verdict for each photo, or the score of the inspection on an annotated source."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
 from pcb_baseline.inspection.judgement import check_sensitivity
 from pcb_baseline.inspection.parallel import side_by_side
-from pcb_baseline.results.inspected import InspectionScores, PhotoResult
+from pcb_baseline.results.inspected import InspectionScores, PhotoResult, ReferenceSummary
 from pcb_baseline.tasks.inspecting.inspection_files import inspect_file, open_outputs
 from pcb_baseline.tasks.inspecting.inspection_model import names_a_model
-from pcb_baseline.tasks.inspecting.photo_files import Paths, find_photos, good_photos
+from pcb_baseline.tasks.inspecting.photo_files import Paths, find_photos, good_photos, listed
 from pcb_baseline.tasks.inspecting.reference_folder import reference_folders
 from pcb_baseline.tasks.inspector import Inspector, learned_inspector
 from pcb_boards.records import SourceArguments, SourceOptions
 from pcb_precision.detection import check_iou
+
+_MOST_NAMED = 5  # files, where a report says what it was made from
 
 
 def inspect(
@@ -41,7 +44,7 @@ def inspect(
     """
     options = SourceOptions(**source_options)
     check_sensitivity(sensitivity)
-    paths = [*_listed(model), *_listed(photos)]
+    paths = [*listed(model), *listed(photos)]
     first = paths.pop(0) if model else None
     is_reference = first is not None and bool(reference_folders(first))
     if is_reference and (template or good or source):
@@ -57,7 +60,12 @@ def inspect(
         with open_outputs(out, score_maps, csv, report) as outputs:
             boards = open_source(source, options)
             scores = score_source(first, boards, config, split, split_seed, sensitivity, iou, outputs)
-            outputs.finish(scores, scores["photos"])
+            data = "{name}, config {config}, {split} split (split seed {split_seed})".format(**scores["data"])
+            settings = {"sensitivity": sensitivity, "IoU": iou, **source_options}
+            if templates := source_options.get("templates"):
+                settings["templates"] = Path(templates)
+            scored = {"Data": data, "Reference": "each photo's template", "Model": scores["model"] or "none"}
+            outputs.finish(scores, sensitivity, scored | {"Settings": settings})
         return scores
 
     if first is not None and not is_reference and not names_a_model(first):
@@ -69,18 +77,33 @@ def inspect(
         )
     with open_outputs(out, score_maps, csv, report) as outputs:
         found = find_photos(paths)
+        outputs.photos = len(found)
         if is_reference and first is not None:
             inspector = Inspector.load(first, sensitivity)
         else:
-            goods = good_photos([*_listed(template), *_listed(good)])
+            goods = good_photos([*listed(template), *listed(good)])
             learned = learned_inspector(goods, first, "template", first_is_anchor=bool(template), self_test=False)
             inspector = replace(learned, sensitivity=sensitivity)
         results = list(
             side_by_side(lambda photo: inspect_file(photo, inspector.judge, outputs)[0], found, "Inspecting")
         )
-        outputs.finish(results, results)
+        models = {design.summary.get("model", "unnamed") for design in inspector.designs if design.reference.model}
+        made_from = {
+            "Photos": _first_few(paths),
+            "Reference": [_origin(design.summary, is_reference) for design in inspector.designs],
+            "Model": ", ".join(sorted(models)) or "none",
+        }
+        outputs.finish(results, sensitivity, made_from | {"Settings": {"sensitivity": sensitivity}})
     return results
 
 
-def _listed(paths: Paths | None) -> list[str | Path]:
-    return [] if paths is None else [paths] if isinstance(paths, str | Path) else list(paths)
+def _origin(summary: ReferenceSummary, is_saved: bool) -> str:
+    learned = f"learned from {', '.join(_first_few(summary['photos']))}"
+    if verdicts := summary.get("verdicts"):
+        learned += f", and from the verdicts on {verdicts['photos']:,} photos"
+    return f"{summary['name']} ({learned})" if is_saved else learned
+
+
+def _first_few(paths: Sequence[str | Path]) -> list[str]:
+    more = [f"and {len(paths) - _MOST_NAMED:,} more"] if len(paths) > _MOST_NAMED else []
+    return [*(Path(path).expanduser().resolve().name for path in paths[:_MOST_NAMED]), *more]

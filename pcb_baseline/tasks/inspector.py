@@ -18,9 +18,10 @@ from pcb_baseline.inspection.learning import LearningOptions, learn_reference
 from pcb_baseline.inspection.marking import Region
 from pcb_baseline.inspection.verdict import Verdict
 from pcb_baseline.results.inspected import ReferenceSummary
+from pcb_baseline.runtime.model_folders import model_name
 from pcb_baseline.tasks.inspecting.inspection_model import load_model
 from pcb_baseline.tasks.inspecting.marked_pictures import board_picture
-from pcb_baseline.tasks.inspecting.photo_files import good_photos, read_pages_of, unreadable
+from pcb_baseline.tasks.inspecting.photo_files import Paths, good_photos, listed, read_pages_of, unreadable
 from pcb_baseline.tasks.inspecting.reference_folder import KIND, Design, read_design, reference_folders, write_design
 from pcb_boards.images import BadImage, as_rgb, read_image
 from pcb_boards.storage.outputs import staged_folder
@@ -51,11 +52,14 @@ class Inspector:
         ignore: Mark | Sequence[Mark] = (),
         copper: str | None = None,
         name: str = "board",
+        verdicts: Paths = (),
+        replaces: str | Path | None = None,
     ) -> "Inspector":
         """From photos of good boards of one design: files, folders, zips, RGB or grey arrays, or PIL images.
 
         `board` and `ignore` mark the board, and places not to inspect, in the first photo. `copper` overrules which
-        tone is taken for copper.
+        tone is taken for copper. `verdicts` are files saved from a report, or folders with such files. The verdicts of
+        the reference that this one `replaces` hold too.
         """
         if copper not in (None, "light", "dark"):
             raise ValueError(f"copper is light or dark, not {copper!r}")
@@ -63,6 +67,8 @@ class Inspector:
             _good_photos(good_images),
             model,
             name,
+            verdicts,
+            replaces,
             board=None if board is None else _region(board),
             ignore=list(map(_region, _marks(ignore))),
             light_copper=None if copper is None else copper == "light",
@@ -81,8 +87,15 @@ class Inspector:
         return self._only_design().summary
 
     def save(self, path: str | Path) -> None:
+        from pcb_baseline.tasks.inspecting.kept_verdicts import check_none_is_lost, read_reviewed, write_reviewed
+
+        design = self._only_design()
+        reviewed = read_reviewed(design.folder) if design.folder else design.reviewed
         with staged_folder(path, KIND) as stage:
-            write_design(self._only_design(), stage)
+            check_none_is_lost(reviewed, Path(path).expanduser())
+            write_design(design, stage)
+            if reviewed:
+                write_reviewed(reviewed, stage)
 
     def __call__(self, frame: Picture) -> Verdict:
         """A frame that cannot be inspected gives the status "error", with the reason."""
@@ -105,8 +118,18 @@ class Inspector:
 
 
 def learned_inspector(
-    photos: list[GoodPhoto], model: str | Path | None, name: str, **options: Unpack[LearningOptions]
+    photos: list[GoodPhoto],
+    model: str | Path | None,
+    name: str,
+    verdicts: Paths = (),
+    replaces: str | Path | None = None,
+    **options: Unpack[LearningOptions],
 ) -> Inspector:
+    teach = None
+    if verdicts or replaces:
+        from pcb_baseline.tasks.inspecting.learn_verdicts import teacher
+
+        teach = teacher(listed(verdicts), replaces)
     loaded = None if model is None else load_model(model)
     learned = learn_reference(photos, name, **options)
     for photo in learned.summary["left_out"]:
@@ -117,8 +140,11 @@ def learned_inspector(
             ",".join(map(str, place["box"])),
             place["image"],
         )
-    picture = board_picture(learned.anchor.read(), learned.reference)
-    return Inspector([Design(replace(learned.reference, model=loaded), learned.summary, picture)])
+    if model is not None:
+        learned.summary["model"] = model_name(model)
+    anchor = learned.anchor.read()
+    design = Design(replace(learned.reference, model=loaded), learned.summary, board_picture(anchor, learned.reference))
+    return Inspector([teach(design, anchor) if teach else design])
 
 
 def _good_photos(images: Any) -> list[GoodPhoto]:

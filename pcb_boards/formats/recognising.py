@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
+from itertools import chain
 
 from pcb_boards.formats import (
     coco,
@@ -14,6 +15,7 @@ from pcb_boards.formats import (
     split_lists,
     table_files,
     tables,
+    verdicts,
     voc,
     yolo,
 )
@@ -26,9 +28,10 @@ from pcb_boards.storage.files import StoredFile
 # Where one photo is described in several formats, the first of these counts.
 PREFERENCE = tuple(
     module.FORMAT
-    for module in (voc, scan_pairs, labelme, coco, cvat, label_studio, createml, yolo, tables, photo_masks)
+    for module in (voc, scan_pairs, labelme, coco, cvat, label_studio, createml, yolo, tables, photo_masks, verdicts)
 )
 _FORMAT_BY_SUFFIX = {"xml": voc.FORMAT, "json": labelme.FORMAT, "txt": yolo.FORMAT}
+_OF_CALLS = {"image", "status", "reason", "score"}  # columns of what `inspect` writes
 
 
 def read_annotations(files: Sequence[StoredFile], project: Project) -> list[Annotation]:
@@ -39,6 +42,11 @@ def read_annotations(files: Sequence[StoredFile], project: Project) -> list[Anno
             annotations += list(reader.read(file))
         except FAULTS as error:
             annotations.append(reader.unreadable(file, explain(error)))
+    if reader.reviewed:  # several files may speak of one photo
+        photos = verdicts.merged(chain.from_iterable(reader.reviewed.values()))
+        annotations += verdicts.annotations(", ".join(reader.reviewed), photos, files)
+    if reader.calls and not annotations:
+        raise ValueError(verdicts.none_in(reader.calls[0]))
     return annotations
 
 
@@ -46,6 +54,8 @@ class _Reader:
     def __init__(self, files: Sequence[StoredFile], project: Project) -> None:
         self._files, self._project = {file.name: file for file in files}, project
         self._image_stems = {stem(name).casefold() for name in self._files if is_image(name)}
+        self.reviewed: dict[str, list[verdicts.ReviewedPhoto]] = {}  # by the name of each file of verdicts
+        self.calls: list[str] = []  # the files that list an inspection's calls
 
     def read(self, file: StoredFile) -> Iterable[Annotation]:
         match suffix_of(file.name):
@@ -86,6 +96,9 @@ class _Reader:
 
     def _read_json(self, file: StoredFile) -> Iterable[Annotation]:
         document = read_json(file)
+        if verdicts.describes_photos(document):
+            self.reviewed[file.name] = verdicts.read(file, document)
+            return ()
         if coco.describes_photos(document):
             return coco.read(file.name, document)
         if labelme.describes_photo(document):
@@ -102,6 +115,9 @@ class _Reader:
     def _read_table(
         self, file: StoredFile, rows: list[table_files.Row], names: Names | None = None
     ) -> Iterable[Annotation]:
+        if rows and _OF_CALLS.issubset(rows[0]):
+            self.calls.append(file.name)
+            return ()
         table = tables.Table(file.name, rows, lambda: names or self._project.names_for(file.name))
         return table.annotations(partial(self._find, parent(file.name))) if table.holds_labels else ()
 

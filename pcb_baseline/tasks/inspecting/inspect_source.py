@@ -24,7 +24,10 @@ from pcb_boards.photo_sets import split_photos
 from pcb_boards.records import Sample, Source
 from pcb_boards.splits import seed_in_use
 from pcb_precision import ViewCounter, mean_average_precision
+from pcb_precision.box_inputs import BoxCollector
+from pcb_precision.boxes import find_overlaps
 from pcb_precision.detection import Boxes, DetectionScores, detection_scores
+from pcb_precision.line_figures import judge_calls
 from pcb_precision.result_types import MeanAp
 
 
@@ -59,6 +62,7 @@ def score_source(
     scores = detection_scores(called, drawn, iou=iou, labels=source.classes)
     for photo, errors in zip(photos, scores["boards"], strict=True):
         photo["missed"], photo["false_calls"] = errors["missed"], errors["false_calls"]
+    _mark_false_calls(photos, called, drawn, iou, source.classes)
     return {
         **cast(DetectionScores, {key: value for key, value in scores.items() if key != "boards"}),
         "mean_average_precision": _mean_ap(called, drawn, samples, source) if scores["defects"] else None,
@@ -96,6 +100,15 @@ def _drawn(sample: Sample, classes: Sequence[str]) -> Boxes:
     ]
 
 
+def _mark_false_calls(
+    photos: list[PhotoResult], called: list[Boxes], drawn: list[Boxes], iou: float, classes: Sequence[str]
+) -> None:
+    boxes, truth, _ = BoxCollector(ranked=False).add_batch(called, drawn).flatten(classes)
+    false = set(judge_calls(boxes, truth, find_overlaps(boxes, truth.defects), -np.inf, iou).false.tolist())
+    for place, defect in enumerate(defect for photo in photos for defect in photo["defects"] or ()):
+        defect["is_false"] = place in false
+
+
 def _mean_ap(called: list[Boxes], drawn: list[Boxes], samples: list[Sample], source: Source) -> MeanAp:
     scores = mean_average_precision(called, drawn, labels=source.classes, photos=[each.photo for each in samples])
     return cast(MeanAp, {key: value for key, value in scores.items() if key in MeanAp.__annotations__})
@@ -104,7 +117,7 @@ def _mean_ap(called: list[Boxes], drawn: list[Boxes], samples: list[Sample], sou
 def _inspect_all(
     model: Model | None, samples: list[Sample], sensitivity: float, outputs: Outputs
 ) -> tuple[list[PhotoResult], ViewCounter]:
-    templates = SourceTemplates()
+    templates, outputs.photos = SourceTemplates(), len(samples)
 
     def inspect_one(job: tuple[Sample, str]) -> tuple[PhotoResult, np.ndarray | None]:
         sample, key = job
@@ -115,7 +128,8 @@ def _inspect_all(
             except NotInspected as error:
                 return Judgement(Verdict("error", f"its template cannot be used: {error}"))
 
-        return inspect_file(Photo(sample.name, key, sample.image), judged, outputs, with_scores=True)
+        photo = Photo(sample.name, key, sample.image, [shape.box for shape in sample.shapes])
+        return inspect_file(photo, judged, outputs, with_scores=True)
 
     photos, counter = [], ViewCounter()
     jobs = list(zip(samples, file_keys(sample.name for sample in samples), strict=True))

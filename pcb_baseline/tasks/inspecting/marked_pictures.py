@@ -29,11 +29,11 @@ def board_picture(photo: np.ndarray, reference: Reference) -> bytes:
     for colour, mask in outlined.items():
         outlines = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
         cv2.drawContours(picture, outlines, -1, colour, 2, offset=(left, top))
-    return as_jpeg(_within(picture, _LONGEST_SIDE))
+    return as_jpeg(_within_jpeg(picture))
 
 
-def marked_photo(pixels: np.ndarray, verdict: Verdict, longest_side: int = _LONGEST_SIDE) -> np.ndarray:
-    picture = _within(pixels, longest_side)
+def marked_photo(pixels: np.ndarray, verdict: Verdict) -> np.ndarray:
+    picture = _within_jpeg(pixels)
     scale, unit = picture.shape[1] / pixels.shape[1], max(1.0, np.sqrt(picture.size / 3) / 850)
     for defect in verdict.defects:
         x0, y0, x1, y1 = (round(edge * scale) for edge in defect.box)
@@ -44,9 +44,9 @@ def marked_photo(pixels: np.ndarray, verdict: Verdict, longest_side: int = _LONG
     return picture
 
 
-def _within(pixels: np.ndarray, longest_side: int) -> np.ndarray:
+def _within_jpeg(pixels: np.ndarray) -> np.ndarray:
     """A copy."""
-    scale = min(1.0, longest_side / max(size_of(pixels)))
+    scale = min(1.0, _LONGEST_SIDE / max(size_of(pixels)))
     return cv2.resize(pixels, [max(1, round(side * scale)) for side in size_of(pixels)], interpolation=cv2.INTER_AREA)
 
 

@@ -1,7 +1,7 @@
 """The photos in files, folders and zips. Nothing that might be one is passed over."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 from pathlib import Path, PurePosixPath
@@ -12,7 +12,7 @@ import numpy as np
 from pcb_baseline.inspection.gathering import GoodPhoto
 from pcb_baseline.inspection.verdict import Verdict
 from pcb_boards.images import BadImage, page_count, read_image, read_pages
-from pcb_boards.records import ImageFile
+from pcb_boards.records import Box, ImageFile, MemoryFile
 from pcb_boards.storage.files import StoredFile, files_at, holds_files
 
 Paths = str | Path | Iterable[str | Path]
@@ -40,12 +40,17 @@ class Photo(NamedTuple):
     name: str  # in results
     key: str  # of its output files
     file: ImageFile
+    annotated: Sequence[Box] = ()  # the defects that a source knows of
+
+
+def listed(paths: Paths | None) -> list[str | Path]:
+    return [] if paths is None else [paths] if isinstance(paths, str | Path) else list(paths)
 
 
 def find_photos(paths: Paths) -> list[Photo]:
     """A file that is missing, or of a kind that we cannot read, is kept, to be reported in its place."""
     named: list[tuple[str, ImageFile]] = []
-    for path in map(Path, [paths] if isinstance(paths, str | Path) else paths):
+    for path in map(Path, listed(paths)):
         if not (path.expanduser().exists() and holds_files(path)):
             named.append((str(path), StoredFile(path.name, str(path.expanduser()))))
             continue
@@ -63,6 +68,14 @@ def find_photos(paths: Paths) -> list[Photo]:
     ]
 
 
+def in_memory(file: ImageFile) -> MemoryFile:
+    """Read once, so that what is inspected is what is kept, even if a camera writes the file again."""
+    try:
+        return MemoryFile(file.name, file.read_bytes(), bits=file.bits)
+    except (OSError, ValueError) as error:
+        raise BadImage(file.name, getattr(error, "strerror", None) or str(error)) from error
+
+
 def read_pages_of(file: ImageFile | Path) -> Iterator[np.ndarray]:
     return read_pages(file) if page_count(file) > 1 else iter([read_image(file)])
 
@@ -70,11 +83,13 @@ def read_pages_of(file: ImageFile | Path) -> Iterator[np.ndarray]:
 def good_photos(paths: Paths) -> list[GoodPhoto]:
     """One for each page."""
     photos = []
-    for name, _, file in find_photos(paths):
+    for name, _, file, _ in find_photos(paths):
         if (pages := page_count(file)) == 1:
             photos.append(GoodPhoto(name, partial(read_image, file)))
         else:
-            photos += [GoodPhoto(f"{name}, page {page + 1}", partial(_page, file, page)) for page in range(pages)]
+            photos += [
+                GoodPhoto(f"{name}, page {page + 1}", partial(read_page, file, page + 1)) for page in range(pages)
+            ]
     return photos
 
 
@@ -96,5 +111,7 @@ def file_keys(names: Iterable[str]) -> list[str]:
     return keys
 
 
-def _page(file: ImageFile, number: int) -> np.ndarray:
-    return next(islice(read_pages(file), number, None))
+def read_page(file: ImageFile, page: int) -> np.ndarray:
+    for pixels in islice(read_pages_of(file), page - 1, None):
+        return pixels
+    raise BadImage(file.name, f"it has no page {page}")

@@ -1,10 +1,11 @@
-"""A reference as a folder: reference.json, reference.npz, a picture of the board, and perhaps a model."""
+"""A reference as a folder: reference.json, reference.npz, a picture of the board, and perhaps a model and verdicts."""
 
 import json
 import zipfile
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,10 @@ from pcb_baseline.inspection.reference import Reference
 from pcb_baseline.inspection.template import Template
 from pcb_baseline.results.inspected import ReferenceSummary
 from pcb_baseline.tasks.inspecting.inspection_model import store_model, stored_model
+from pcb_baseline.tasks.inspecting.rejection_arrays import read_rejections, write_rejections
+
+if TYPE_CHECKING:  # a line that only inspects need not wait for the readers of annotations
+    from pcb_boards.formats.verdicts import ReviewedPhoto
 
 FORMAT_VERSION = 1
 KIND = "reference"
@@ -25,6 +30,8 @@ class Design(NamedTuple):
     reference: Reference
     summary: ReferenceSummary
     picture: bytes  # a JPEG of what was taken for the board
+    reviewed: Sequence["ReviewedPhoto"] = ()  # of one that was just learned
+    folder: Path | None = None  # of one that was opened, which keeps its verdicts there
 
 
 def reference_folders(path: str | Path) -> list[Path]:
@@ -54,12 +61,15 @@ def write_design(design: Design, folder: Path) -> None:
         "patch_threshold": reference.patches.threshold if reference.patches else None,
         "kind_scales": reference.kind_scales,
         "has_model": reference.model is not None,
+        "has_rejections": reference.rejections is not None,
         **{name: float(getattr(reference, name)) for name in _PLAIN_FIELDS},
     }
     (folder / _SETTINGS).write_text(json.dumps(settings, indent=1))
     (folder / PICTURE).write_bytes(design.picture)
     if reference.model:
         store_model(reference.model, folder)
+    if reference.rejections:
+        write_rejections(reference.rejections, folder)
 
 
 def read_design(folder: Path) -> Design:
@@ -85,8 +95,9 @@ def read_design(folder: Path) -> Design:
             patches=threshold and PatchBank(list(arrays["patch_pictures"]), template.inspected, threshold),
             kind_scales=tuple(settings["kind_scales"]),
             model=stored_model(folder) if settings["has_model"] else None,
+            rejections=read_rejections(folder) if settings.get("has_rejections") else None,
             **{name: settings[name] for name in _PLAIN_FIELDS},
         )
-        return Design(reference, summary | {"name": name}, (folder / PICTURE).read_bytes())
+        return Design(reference, summary | {"name": name}, (folder / PICTURE).read_bytes(), folder=folder.resolve())
     except (LookupError, TypeError, EOFError, OSError, zipfile.BadZipFile, zlib.error, json.JSONDecodeError) as error:
         raise ValueError(f"the reference {folder} is damaged ({error!r}); copy it or learn it again") from error

@@ -1,0 +1,163 @@
+"""A spot cut out with its surroundings, and what its change looks like: its pixels, size, material and ends."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from pcb_baseline.inspection.comparison import Comparison
+from pcb_baseline.inspection.geometry import blur, disc, grow, patches_of, size_of, union, whole_pixels, window
+from pcb_baseline.inspection.spots import CORE, Spot
+from pcb_baseline.inspection.template import Template
+
+# Lengths are in working pixels.
+FRINGE, FRINGE_SHARE = 4, 0.1  # this near to a change, blur and JPEG leave less than this share of it
+_RIM = 2  # around a spot, which counts as its own
+_SURROUNDINGS = 10
+_THICKNESS_BLUR = 2.5
+_SAME_MATERIAL = 0.35  # of a change in colour: what is this near to the new colour is made of the same
+_EMBEDDED = 0.25  # of a change's rim: with more of its own material around, it has grown out of the board
+_AT_AN_END = 3
+_TRACK_EDGES = 0.1, 0.3  # quantiles of contrast: pads and print have stronger edges
+
+
+@dataclass(frozen=True, eq=False)
+class Cutout:
+    box: tuple[int, int, int, int]  # in the template, as is `core`
+    core: tuple[int, int, int, int]
+    photo: np.ndarray
+    template: np.ndarray
+    strength: np.ndarray  # of the difference: from 1 on, a pixel differs
+    own: tuple[int, int, int, int]  # the part of `box` that is the spot's, from its corner
+    track_colours: np.ndarray  # the two that meet at the edge of a track
+    label: str
+    changes_connectivity: bool
+
+    @cached_property
+    def differs(self) -> np.ndarray:
+        """Booleans, as are `pixels` and `_body`."""
+        own = np.zeros(self.strength.shape, bool)
+        window(self.own, own)[:] = True
+        return own & (self.strength >= 1)
+
+    @cached_property
+    def pixels(self) -> np.ndarray:
+        """Those that differ, without the fringe."""
+        return self.differs & (self._height > FRINGE_SHARE)
+
+    @cached_property
+    def points(self) -> np.ndarray:
+        """A row for each of `pixels`: its new colour, its old one, its height beside the crest, and the thickness."""
+        crest = cv2.dilate(self._change, disc(2)) + 1e-3
+        thickness = cv2.dilate(blur(self._change / crest * (self._height > FRINGE_SHARE), _THICKNESS_BLUR), disc(2))
+        return np.dstack([*self._colours, self._change / crest, thickness])[self.pixels]
+
+    @cached_property
+    def length(self) -> float:
+        return 2 * cv2.minEnclosingCircle(np.argwhere(self._body).astype(np.float32))[1] + 1
+
+    @cached_property
+    def area(self) -> int:
+        return int(self._body.sum())
+
+    @cached_property
+    def width(self) -> float:
+        return 2 * float(cv2.distanceTransform(self._body.astype(np.uint8), cv2.DIST_L2, 5).max())
+
+    @cached_property
+    def is_of_tracks(self) -> bool:
+        """Whether bare board has become copper, or copper bare board."""
+        was = np.linalg.norm(self.track_colours - self._heart[1], axis=1) < 0.5 * self._track_step
+        return bool((was[::-1] & self._turns_to_tracks).any())
+
+    @cached_property
+    def is_of_the_board(self) -> bool:
+        """As opposed to something that lies on it."""
+        rim = _grown(self._body, 3) & ~_grown(self._body, 1)
+        is_embedded = self._is_same_material(self._colours[1][rim]).sum() > _EMBEDDED * rim.sum()
+        return bool(is_embedded or self._turns_to_tracks.any())
+
+    @cached_property
+    def may_be_a_bridge(self) -> bool:
+        """A bridge or a cut stops at what it joins. A fibre has a loose end, or runs over a track and on."""
+        if not self.changes_connectivity:
+            return False
+        visible = (self.strength >= 1) & (self._height >= 0.5)
+        patches = patches_of(_grown(visible, 2))  # over a line of print, a white fibre cannot be seen
+        thread = visible & np.isin(patches, patches[self._body])
+        points = np.argwhere(thread)
+        first = points[np.linalg.norm(points - points.mean(axis=0), axis=1).argmax()]
+        ends = first, points[np.linalg.norm(points - first, axis=1).argmax()]
+        new, old = self._heart
+        toward = (self._colours[1] - old) @ (new - old) / max(1, np.linalg.norm(new - old))
+        is_piece = toward > _SAME_MATERIAL * self._track_step
+        around = [grow((x, y, x + 1, y + 1), _AT_AN_END) for y, x in ends]
+        runs_on = any(0 in end or (end + 1 == thread.shape).any() for end in ends)
+        if runs_on or not all(window(end, is_piece).any() for end in around):
+            return False
+        stretches = np.count_nonzero(np.bincount(patches_of(thread & ~is_piece).ravel())[1:] >= 2 * _AT_AN_END)
+        return int(stretches) < 2 or all(self._is_same_material(window(end, self._colours[1])).any() for end in around)
+
+    @cached_property
+    def _colours(self) -> tuple[np.ndarray, np.ndarray]:
+        return blur(self.photo.astype(np.float32), 0.6), blur(self.template.astype(np.float32), 0.6)
+
+    @cached_property
+    def _change(self) -> np.ndarray:
+        return np.linalg.norm(self._colours[0] - self._colours[1], axis=2)
+
+    @cached_property
+    def _height(self) -> np.ndarray:
+        return self._change / (cv2.dilate(self._change, disc(FRINGE)) + 1e-3)
+
+    @cached_property
+    def _body(self) -> np.ndarray:
+        """The change down to half its height, which is its true size however faint it is."""
+        return self.pixels & (self._height >= min(0.5, self._height[self.pixels].max()))
+
+    @cached_property
+    def _heart(self) -> tuple[np.ndarray, np.ndarray]:
+        """The new colour and the old one, where they differ most."""
+        heart = self._body & (self._change >= np.median(self._change[self._body]))
+        return np.median(self._colours[0][heart], axis=0), np.median(self._colours[1][heart], axis=0)
+
+    @cached_property
+    def _turns_to_tracks(self) -> np.ndarray:
+        """For each of `track_colours`: whether the colour has moved there, or part of the way, as a hairline's does."""
+        new, old = self._heart
+        ways = self.track_colours - old
+        shares = (ways @ (new - old) / (np.vecdot(ways, ways) + 1)).clip(0, 1)
+        return self._is_same_material(old + shares[:, None] * ways)
+
+    @property
+    def _track_step(self) -> float:
+        return float(np.linalg.norm(self.track_colours[0] - self.track_colours[1]))
+
+    def _is_same_material(self, colours: np.ndarray) -> np.ndarray:
+        new, old = self._heart
+        return np.linalg.norm(colours - new, axis=-1) < _SAME_MATERIAL * np.linalg.norm(new - old)
+
+
+def cut_out(spot: Spot, comparison: Comparison, strength: np.ndarray, template: Template) -> Cutout:
+    """Where patches saw more than pixels did, the spot's box reaches beyond its core, and all of that counts."""
+    size = size_of(strength)
+    x0, y0, x1, y1 = whole_pixels(union(grow(spot.core, _RIM), grow(spot.box, -template.margin)), size)
+    box = left, top, _, _ = whole_pixels(grow((x0, y0, x1, y1), _SURROUNDINGS), size)
+    peak = max(float(window(spot.core, strength).max()), 1e-3)
+    level = spot.strength / spot.evidence if spot.shape else min(1, CORE * peak)  # at which it would just be called
+    return Cutout(
+        box,
+        whole_pixels(spot.core, size),
+        window(box, comparison.photo).copy(),
+        window(box, comparison.template).copy(),
+        window(box, strength) / np.float32(min(level, peak)),
+        (x0 - left, y0 - top, x1 - left, y1 - top),
+        np.array(template.copper.edge_colours(*_TRACK_EDGES), np.float32),
+        spot.shape.label if spot.shape else "",
+        bool(spot.shape and spot.shape.changes_connectivity),
+    )
+
+
+def _grown(mask: np.ndarray, reach: int) -> np.ndarray:
+    return cv2.dilate(mask.astype(np.uint8), disc(reach)) > 0

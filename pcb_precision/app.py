@@ -141,7 +141,7 @@ def _classes_tab() -> None:
                     gr.Textbox(example, label=name, info=hint, lines=4, max_lines=4)
                     for example, name, hint in zip((_PREDICTIONS, _REFERENCES, ""), BOXES.values(), hints, strict=True)
                 ]
-            labels = gr.Textbox("", label="Labels", info="Optional: all the class names, in id order (--labels).")
+            labels = gr.Textbox("", label="Labels", info="Optional: all the class names, in id order (`--labels`).")
             with gr.Accordion("Columns with unusual names", open=False), gr.Row():
                 columns = [gr.Textbox("", label=OPTIONS[role]) for role in ("label", "prediction", "crop_id", "photo")]
             button = gr.Button("Score", variant="primary")

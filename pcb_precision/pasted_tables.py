@@ -17,13 +17,13 @@ BOXES = {"prediction": "Predictions", "label": "References", "photo": "Photos"} 
 _SEPARATOR = re.compile(f"[{SEPARATORS}\uff0c]")
 _RECORDS = re.compile(r"\[?\s*\{")
 _UNNAMED_INDEX = re.compile(r"\A(?=[,;\t][^,;\t\n]+\n)")  # as pandas writes it before a single column
-_ID_AND_CLASS = re.compile(r"\S*\d\S*[\s,;|]+\S")
+_ID_AND_CLASS = re.compile(r"[^\s\d]*\d[^\s,;|]*[\s,;|]+\S")
 _AROUND_A_NAME = " \t\xa0\"'"
 
 
 def read_pasted(pasted: dict[str, str], wanted: Wanted) -> Table:
     """Each role's box holds one column, a list on one line, or a table. A table may hold the other roles too."""
-    texts = {role: text.removeprefix("\ufeff") for role, text in pasted.items() if text.strip()}
+    texts = {role: text for role in pasted if (text := pasted[role].removeprefix("\ufeff")).strip()}
     columns = {role: cells for role, text in texts.items() if (cells := _cells(text, role, wanted)) is not None}
     tables = {role: text for role, text in texts.items() if role not in columns}
     if not columns and len({text.strip() for text in tables.values()}) == 1:  # even if it was pasted twice
@@ -38,9 +38,9 @@ def read_pasted(pasted: dict[str, str], wanted: Wanted) -> Table:
     if all(role in columns and bodies[role] == columns[role] for role in ("prediction", "label")):
         _refuse_unknown_header(bodies["prediction"], bodies["label"], wanted.classes, _is_list(texts["label"]))
     for role, cells in bodies.items():
-        text = io.StringIO()
-        csv.writer(text, quoting=csv.QUOTE_ALL).writerows([cell] for cell in [role, *cells[:rows]])
-        parts[role] = _parsed(text.getvalue(), role, Wanted((), classes=wanted.classes))
+        file = io.StringIO()
+        csv.writer(file, quoting=csv.QUOTE_ALL).writerows([cell] for cell in [role, *cells[:rows]])
+        parts[role] = _parsed(file.getvalue(), role, Wanted((), classes=wanted.classes))
     table = {name: column for part in parts.values() for name, column in part.items()}
     return filled_rows(table | {role: part[role] for role, part in parts.items()}, wanted)
 

@@ -85,3 +85,8 @@ def test_an_empty_cell_gives_the_command_lines_message(page):
     expect(page.get_by_text("the prediction is missing in 1 of its rows, first in data row 2")).to_be_visible(
         timeout=SLOW
     )
+
+
+def test_the_command_lines_warning_is_shown_too(page):
+    paste(page, "label,prob_dent,prob_nick\ndent,0.9,0.1\nspur,0.2,0.8", "")
+    expect(page.get_by_text("No column holds the scores of spur")).to_be_visible(timeout=SLOW)

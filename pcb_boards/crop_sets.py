@@ -5,7 +5,6 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import groupby
 
 import numpy as np
@@ -13,7 +12,7 @@ import numpy as np
 from pcb_boards.catalog import ENTRIES
 from pcb_boards.crop_store import Crops, CropStore
 from pcb_boards.crops import CROP_SIZE, crop, pixel_box, scale_box
-from pcb_boards.images import read_image
+from pcb_boards.images import check_image, read_image
 from pcb_boards.records import Box, Sample, Source
 from pcb_boards.shifts import SHIFTS, Cut
 from pcb_boards.splits import ALL_FOLDS, SHIFTED, draw, fold_configs, seed_in_use, split_samples
@@ -132,12 +131,16 @@ def store_crops(rows: Sequence[CropRow], *, box_scale: float = 1.0, size: int = 
 
 def cut_photo(rows: Sequence[CropRow], box_scale: float = 1.0, size: int = CROP_SIZE) -> Iterator[np.ndarray]:
     """The crops of rows that share one sample."""
-    pixels = read_image(rows[0].sample.image)
-    cut = lru_cache(maxsize=1)(lambda box: crop(pixels, box, size))  # most of a defect's shifts share one box
-    for row in rows:
-        shift = SHIFTS.get(row.shift)
-        x0, y0, x1, y1 = box = pixel_box(scale_box(row.moved_box, box_scale * (shift.box_scale if shift else 1)))
-        yield shift.change(Cut(cut(box), (x1 - x0, y1 - y0), draw(0, "shift", row.crop_id))) if shift else cut(box)
+    shifts = [SHIFTS.get(row.shift) for row in rows]
+    scales = (box_scale * (shift.box_scale if shift else 1) for shift in shifts)
+    boxes = [
+        row.moved_box if s == 1 else pixel_box(scale_box(row.moved_box, s)) for row, s in zip(rows, scales, strict=True)
+    ]
+    pixels = read_image(rows[0].sample.image, rows=[(y0, y1) for _, y0, _, y1 in set(boxes)])
+    cuts = {box: crop(pixels, box, size) for box in set(boxes)}  # most of a defect's shifts share one box
+    for row, shift, box in zip(rows, shifts, boxes, strict=True):
+        box_size = box[2] - box[0], box[3] - box[1]
+        yield shift.change(Cut(cuts[box], box_size, draw(0, "shift", row.crop_id))) if shift else cuts[box]
 
 
 def _fill(crops: Crops, rows: Sequence[CropRow], box_scale: float, size: int) -> None:
@@ -161,7 +164,7 @@ def check_box_scale(box_scale: float) -> None:
 
 def check_photos(samples: Sequence[Sample]) -> None:
     """Decode every photo, and raise one error that lists all that cannot be decoded."""
-    for _ in map_photos(lambda sample: read_image(sample.image).shape, samples):
+    for _ in map_photos(check_image, [sample.image for sample in samples]):
         pass
 
 

@@ -4,11 +4,15 @@ import io
 import math
 import re
 import struct
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 import simplejpeg
 from PIL import ExifTags, Image, ImageFile, JpegImagePlugin, TiffImagePlugin
 
+from pcb_boards.jpeg_bands import Band, bands_of
 from pcb_boards.limits import MAX_PIXELS
 from pcb_boards.pixels import array_of
 
@@ -21,7 +25,8 @@ _JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
 _LOST_DATA = re.compile(r"premature end|bad \w+ code|instead of RST|before marker 0xd[0-7]", re.IGNORECASE)
 _UNREAD_DATA = re.compile(r"(\d+) extraneous bytes before marker 0xd9")
 _MOST_PADDING = 64
-_SMALL_JPEG = 1 << 17  # bytes
+_SMALL_JPEG, _MOST_KEPT = 1 << 17, 1 << 26  # bytes
+_THREAD = threading.local()
 
 
 def open_picture(data: bytes) -> ImageFile.ImageFile:
@@ -104,13 +109,15 @@ def _check_size(image: Image.Image) -> None:
         raise ValueError(f"{image.width} x {image.height} is past the limit of {MAX_PIXELS:,} pixels")
 
 
-def jpeg_pixels(size: tuple[int, int], data: bytes, reduction: int = 1) -> np.ndarray | None:
+def jpeg_pixels(
+    size: tuple[int, int], data: bytes, reduction: int = 1, into: np.ndarray | None = None
+) -> np.ndarray | None:
     """Reports the damage that Pillow paints grey. None for a rare kind of JPEG, which Pillow may still read.
 
     A `reduction` of 2, 4 or 8 reads every byte too, but takes as little as half the time.
     """
     width, height = (math.ceil(side / reduction) for side in size)
-    pixels = np.empty((height, width, 3), np.uint8)
+    pixels = np.empty((height, width, 3), np.uint8) if into is None else into
     try:
         simplejpeg.decode_jpeg(data, min_height=height, min_width=width, buffer=pixels)
     except ValueError as error:
@@ -120,6 +127,30 @@ def jpeg_pixels(size: tuple[int, int], data: bytes, reduction: int = 1) -> np.nd
         if not unread:
             return None
     return pixels
+
+
+def jpeg_rows(image: ImageFile.ImageFile, data: bytes, rows: Sequence[tuple[int, int]]) -> np.ndarray | None:
+    """`jpeg_pixels` that are right only in these spans of rows, and only until this thread's next call."""
+    assert isinstance(image, JpegImagePlugin.JpegImageFile)
+    pixels = _scratch(image.size)
+
+    def decodes(band: Band) -> bool:
+        how = (1, pixels[band.top : band.top + band.height]) if band.is_wanted else (8, None)
+        return jpeg_pixels((image.width, band.height), band.jpeg, *how) is not None
+
+    with suppress(ValueError):  # whether the file is damaged is for the whole of it to say
+        if set(map(decodes, bands_of(image, data, rows))) == {True}:
+            return pixels
+    return jpeg_pixels(image.size, data, into=pixels)
+
+
+def _scratch(size: tuple[int, int]) -> np.ndarray:
+    """Fresh memory for each photo would cost a tenth of its decoding."""
+    count, kept = 3 * size[0] * size[1], getattr(_THREAD, "scratch", ())
+    if len(kept) < count:
+        kept = np.empty(count, np.uint8)
+        _THREAD.scratch = kept if count <= _MOST_KEPT else ()
+    return np.asarray(kept)[:count].reshape(size[1], size[0], 3)
 
 
 def _is_padding(data: bytes, unread: int) -> bool:

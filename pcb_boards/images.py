@@ -10,6 +10,7 @@ import numpy as np
 from pcb_boards.decoding import (
     is_eight_bit,
     jpeg_pixels,
+    jpeg_rows,
     open_picture,
     page_numbers,
     plain_jpeg_size,
@@ -44,14 +45,20 @@ class BadImage(ValueError):
         return f"{self.left_out.name}: {self.left_out.reason} ({self.left_out.detail})"
 
 
-def read_image(file: ImageFile | str | Path) -> np.ndarray:
-    """H x W x 3, RGB, uint8. Of a file with several pages, the first."""
+def read_image(file: ImageFile | str | Path, *, rows: Sequence[tuple[int, int]] | None = None) -> np.ndarray:
+    """H x W x 3, RGB, uint8. Of a file with several pages, the first.
+
+    With `rows`, it is quicker, but may be right only in those spans of rows, and only until this thread asks so again.
+    """
     with _reading(file) as (file, data):
         if (size := plain_jpeg_size(data)) and (pixels := jpeg_pixels(size, data)) is not None:
             return pixels
         image = open_picture(data)
         turn = turn_of(image)
-        return upright(as_rgb(stored_pixels(image, data), file.bits), turn)
+        in_part = (
+            jpeg_rows(image, data, rows) if rows is not None and turn == UPRIGHT and suits_libjpeg(image) else None
+        )
+        return upright(as_rgb(stored_pixels(image, data), file.bits), turn) if in_part is None else in_part
 
 
 def read_thumbnail(file: ImageFile, side: int) -> np.ndarray:
@@ -70,6 +77,11 @@ def read_thumbnail(file: ImageFile, side: int) -> np.ndarray:
         across, down = side * reduction / width, side * reduction / height
         filter_ = cv2.INTER_AREA if min(across, down) < 0.5 else cv2.INTER_LINEAR
         return upright(cv2.resize(pixels, None, fx=across, fy=down, interpolation=filter_)[:side, :side], turn)
+
+
+def check_image(file: ImageFile) -> None:
+    """Raise what `read_image` would."""
+    read_thumbnail(file, 1)
 
 
 def read_pages(file: ImageFile | str | Path) -> Iterator[np.ndarray]:

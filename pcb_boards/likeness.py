@@ -60,18 +60,20 @@ def correlation(one: np.ndarray, other: np.ndarray, lights: np.ndarray | None = 
     `lights` are K x N patterns by which the other's brightness may be changed too.
     """
     count, unknowns = one.shape[-2], 6 if lights is None else 6 + len(lights)
-    terms = np.empty((2, *one.shape[:-2], unknowns, count))
-    colours = terms[..., :3, :]
-    colours[0], colours[1] = one.mT, other.mT
-    terms[..., 3:6, :] = colours**2 / 255
-    if lights is not None:
-        terms[..., 6:, :] = colours.mean(axis=-2, keepdims=True) * lights
-    terms -= terms.mean(axis=-1, keepdims=True)
-    greys = colours[::-1].mean(axis=-2)
-    products = terms @ greys[..., None]
-    explained = (products * np.linalg.solve(terms @ terms.mT + _RIDGE * count * np.eye(unknowns), products)).sum(
-        axis=(-2, -1)
-    )
-    total = np.maximum(np.vecdot(greys, greys), 1)
-    shares = 1 - (1 - explained / total) * count / (count - unknowns)
-    return np.sqrt(np.max(shares, axis=0, where=total >= count, initial=0))  # two flat pictures prove nothing
+    terms = np.empty((*one.shape[:-2], 2 * unknowns + 1, count))
+    terms[..., -1, :] = 1
+    for start, colours in ((0, one.mT), (unknowns, other.mT)):
+        own = terms[..., start : start + unknowns, :]
+        own[..., :3, :] = colours
+        np.square(own[..., :3, :], out=own[..., 3:6, :])
+        if lights is not None:
+            own[..., 6:, :] = colours.mean(axis=-2, keepdims=True) * lights
+    sums = terms @ terms.mT / count
+    spreads = sums[..., :-1, :-1] - sums[..., :-1, -1:] * sums[..., -1:, :-1]
+    first, second = slice(unknowns), slice(unknowns, None)
+    own = np.array([spreads[..., first, first], spreads[..., second, second]])
+    with_grey = np.array([spreads[..., first, second], spreads[..., second, first]])[..., :3].sum(axis=-1) / 3
+    greys = own[::-1, ..., :3, :3].sum(axis=(-2, -1)) / 9
+    weights = np.linalg.solve(own + _RIDGE * np.eye(unknowns), with_grey[..., None])[..., 0]
+    shares = 1 - (1 - np.vecdot(weights, with_grey) / np.maximum(greys, 1)) * count / (count - unknowns)
+    return np.sqrt(np.max(shares, axis=0, where=greys >= 1, initial=0))  # two flat pictures prove nothing

@@ -2,14 +2,15 @@
 
 from typing import NamedTuple
 
-import cv2
 import numpy as np
+from isal import isal_zlib
 from PIL import ExifTags
 
 from pcb_boards.decoding import open_picture, plain_jpeg_size
 from pcb_boards.images import read_image
 from pcb_boards.records import ImageFile
 
+_PNG_START, _PNG_8_BIT_RGB, _PNG_UP_FILTER = b"\x89PNG\r\n\x1a\n", bytes([8, 2, 0, 0, 0]), 2
 _PNG_BIT_DEPTH_AT, _PNG_CHUNKS_AT = 24, 8
 _PNG_PICTURE_CHUNKS = {b"IHDR", b"PLTE", b"IDAT", b"IEND", b"tRNS", b"gAMA", b"cHRM", b"sRGB", b"iCCP", b"sBIT"}
 
@@ -47,8 +48,14 @@ def tells_its_position(file: ImageFile) -> bool:
 
 
 def as_png(pixels: np.ndarray) -> bytes:
-    # OpenCV encodes several times faster than Pillow, and lets other threads run meanwhile.
-    return cv2.imencode(".png", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))[1].tobytes()
+    """Of 8-bit RGB. With ISA-L's deflate it takes a third of OpenCV's time, and a tenth of Pillow's."""
+    height, width, _ = pixels.shape
+    rows, lines = pixels.reshape(height, -1), np.full((height, 1 + 3 * width), _PNG_UP_FILTER, np.uint8)
+    lines[0, 1:] = rows[0]
+    np.subtract(rows[1:], rows[:-1], out=lines[1:, 1:])
+    header = b"IHDR" + width.to_bytes(4) + height.to_bytes(4) + _PNG_8_BIT_RGB
+    chunks = header, b"IDAT" + isal_zlib.compress(lines.data, 1), b"IEND"
+    return _PNG_START + b"".join((len(c) - 4).to_bytes(4) + c + isal_zlib.crc32(c).to_bytes(4) for c in chunks)
 
 
 def _portable_format(data: bytes) -> str | None:

@@ -6,6 +6,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import islice
 from typing import TypeVar
 
@@ -16,10 +17,12 @@ from pcb_boards.records import BadFiles
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+_Batch = tuple[list[Result | BadImage], float]  # outcomes, and the seconds that each took
 
 _MOST_THREADS = 8  # each holds a decoded photo, and Python's share of the work keeps more from helping
 # Handing a job to a thread costs as much as reading a small crop, so quick jobs go in batches of about this long.
 _BATCH_SECONDS, _LARGEST_BATCH = 0.004, 32
+_WORTH_A_THREAD = 0.0006  # seconds a job: in quicker ones, threads mostly wait for each other
 
 
 def map_photos(job: Callable[[Item], Result], items: Sequence[Item], title: str | None = None) -> Iterator[Result]:
@@ -31,7 +34,7 @@ def map_photos(job: Callable[[Item], Result], items: Sequence[Item], title: str 
     threads = min(cores, _MOST_THREADS)
     bad = []
 
-    def run(batch: list[Item]) -> tuple[list[Result | BadImage], float]:
+    def run(batch: list[Item]) -> _Batch[Result]:
         start, outcomes = time.perf_counter(), list[Result | BadImage]()
         for item in batch:
             try:
@@ -43,12 +46,13 @@ def map_photos(job: Callable[[Item], Result], items: Sequence[Item], title: str 
     waiting = iter(items)
     progress = tqdm(desc=title, total=len(items), unit=" photos", leave=False, delay=1, disable=None if title else True)
     with progress, ThreadPoolExecutor(threads) as pool:
-        ahead = deque(pool.submit(run, [item]) for item in islice(waiting, 4 * threads))
+        ahead: deque[Callable[[], _Batch[Result]]]
+        ahead = deque(pool.submit(run, [item]).result for item in islice(waiting, 4 * threads))
         while ahead:
-            outcomes, seconds = ahead.popleft().result()
+            outcomes, seconds = ahead.popleft()()
             size = math.ceil(_BATCH_SECONDS / max(seconds, _BATCH_SECONDS / _LARGEST_BATCH))
             if batch := list(islice(waiting, size)):
-                ahead.append(pool.submit(run, batch))
+                ahead.append(partial(run, batch) if seconds < _WORTH_A_THREAD else pool.submit(run, batch).result)
             progress.update(len(outcomes))
             for outcome in outcomes:
                 if isinstance(outcome, BadImage):

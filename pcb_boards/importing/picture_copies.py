@@ -10,7 +10,7 @@ import numpy as np
 
 from pcb_boards.importing.grouping import connected
 from pcb_boards.importing.picture_index import Match, PictureIndex
-from pcb_boards.importing.picture_views import Size, outside_fill
+from pcb_boards.importing.picture_views import unfilled
 from pcb_boards.importing.polar_looks import Detail
 from pcb_boards.likeness import correlation
 from pcb_boards.records import Sample
@@ -23,8 +23,7 @@ _CELLS, _FEWEST_CELLS = 16, 64
 # crop's own copies, and tells whether even nearly identical crops are ordinary.
 _CROP_NEIGHBOURS, _NEAR_RANK, _FAR_RANK = 3, 8, 64
 _FARTHEST_CROP, _NEARLY_IDENTICAL, _SHARE_OF_RANK = 0.025, 0.004, 0.4
-_IF_SIZES_AGREE, _IF_NOT = 1.5, 0.5  # how many times as far a pair may be with its corners
-_ROUNDING = 1.5  # pixels
+_IF_SIZES_DIFFER, _WITH_CORNERS = 0.35, 1.5  # how many times as far a pair may then be
 
 # A fixture gives shots that are as alike as copies. But they all have one size, pose and colour, as copies seldom do.
 _BOARD_NEIGHBOURS, _SHOTS, _SHARE_OF_SHOTS, _SHARE_IF_EVEN = 32, 4, 0.4, 0.85
@@ -42,12 +41,10 @@ def copies_of_crops(crops: Sequence[Sample]) -> Iterator[Match]:
     ties = [[at] for at in range(len(crops))]
     while True:
         before = sum(map(len, ties))
-        for match in index.matches(pairs, np.minimum(allowed[pairs].min(axis=1), _FARTHEST_CROP)):
-            if match.first in ties[match.second] or match.second in ties[match.first]:
-                continue
-            sizes = crops[match.first].size, crops[match.second].size
-            sizes_agree = _may_be_resized(*sizes, index.usual) or any(view.shear for view in match.views)
-            if _holds_with_corners(match, index, match.farthest * (_IF_SIZES_AGREE if sizes_agree else _IF_NOT)):
+        farthest = np.minimum(allowed[pairs].min(axis=1), _FARTHEST_CROP)
+        for match in index.matches(pairs, np.where(index.sizes_agree(pairs), farthest, _IF_SIZES_DIFFER * farthest)):
+            is_known = match.first in ties[match.second] or match.second in ties[match.first]
+            if not is_known and _holds_with_corners(match, index, _WITH_CORNERS * match.farthest):
                 ties[match.first].append(match.second)
                 yield match
         # A crop's closest copies hide those further off.
@@ -77,7 +74,7 @@ def copies_of_boards(boards: Sequence[Sample]) -> Iterator[Match]:
     in_series = {board for board, kinds in alike.items() if len(kinds.get(None, ())) >= _SHOTS}
     chosen = (match for kinds in alike.values() for match in _not_other_shots(kinds, best, in_series))
     for match in dict.fromkeys(chosen):
-        is_plain = not _pose(match) % (_POSES // 4) and not any(_tint(index, match.first, match.second))
+        is_plain = not _is_slanted(match) and not any(_tint(index, match.first, match.second))
         farthest = _FARTHEST_IF_PLAIN if is_plain else _FARTHEST_BOARD
         if (
             match.distance <= farthest
@@ -113,15 +110,12 @@ def _tint(index: PictureIndex, own: int, other: int) -> list[float]:
     return np.rint((index.colours[other] - index.colours[own]) / _COLOUR_STEP).tolist()
 
 
+def _is_slanted(match: Match) -> bool:
+    return _pose(match) % (_POSES // 4) != 0 or any(view.shear for view in match.views)
+
+
 def _pose(match: Match) -> int:
     return round(match.angle / math.tau * _POSES)
-
-
-def _may_be_resized(one: Size, other: Size, usual: Sequence[Size]) -> bool:
-    """Whether the two have one shape, or either has a size that pictures are stretched to."""
-    small, large = sorted((one, other), key=min)
-    is_target = any(size in usual or size[0] == size[1] for size in (one, other))
-    return is_target or abs(min(small) - max(small) * min(large) / max(large)) <= _ROUNDING
 
 
 def _holds_with_corners(match: Match, index: PictureIndex, farthest: float) -> bool:
@@ -153,13 +147,6 @@ def _overlap(match: Match, index: PictureIndex) -> tuple[np.ndarray, np.ndarray,
     def cells(pixels: np.ndarray) -> np.ndarray:
         return cv2.resize(cv2.blur(pixels.astype(np.float32), (3, 3)), (_CELLS, _CELLS), interpolation=cv2.INTER_AREA)
 
-    shown = cells(_unfilled(one) & moved(_unfilled(other))) > 250
+    blank = np.full((side, side), 255, np.uint8)
+    shown = cells(unfilled(one) & moved(unfilled(other)) if _is_slanted(match) else moved(blank)) > 250
     return cells(one)[shown], cells(moved(other))[shown], np.array(shown.nonzero()) / _CELLS - 0.5
-
-
-def _unfilled(thumbnail: np.ndarray) -> np.ndarray:
-    """255 for all but a fill in the corners."""
-    blank = np.zeros(thumbnail.shape[:2], np.uint8)
-    if (distances := outside_fill(thumbnail)) is None or (points := cv2.findNonZero(distances)) is None:
-        return ~blank
-    return cv2.erode(cv2.fillConvexPoly(blank, cv2.convexHull(points), 255), np.ones((3, 3)))

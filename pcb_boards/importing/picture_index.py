@@ -3,7 +3,9 @@
 A distance is 1 minus the correlation that is left after those.
 """
 
+import math
 from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from typing import NamedTuple
 
 import cv2
@@ -18,8 +20,9 @@ from pcb_boards.workers import map_photos
 
 _KEPT = 48  # pixels a side
 _UPRIGHT = 0.02  # radians
+_ROUNDING = 1.5  # pixels
 _SAME_SHARE = 0.05
-_LUMA = np.array([[0.299] * 3, [0.587] * 3, [0.114] * 3], np.float32)
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)[:, None, None]
 _GREY = 0.01  # the most that a grey picture's mean colours differ by, as a share
 _VALUES_AT_ONCE = 1 << 16
 # By brightness alone, a recoloured copy is up to this many times as far as it is in colour, and never beyond a limit.
@@ -48,33 +51,23 @@ class Match(NamedTuple):
 
 
 class PictureIndex:
-    """A damaged picture matches none, and is reported when it is built."""
+    """A damaged picture is taken as blank and matches none. It is reported when it is built."""
 
     def __init__(self, samples: Sequence[Sample], detail: Detail) -> None:
-        self.usual = usual = usual_sizes([sample.size for sample in samples])
-        self.thumbnails: dict[int, np.ndarray] = {}
-        self.colours = np.zeros((len(samples), 3))  # the logarithm of each picture's mean
-
-        def look(at: int) -> list[tuple[int, View, np.ndarray]]:
-            try:
-                thumbnail = read_thumbnail(samples[at].image, detail.thumbnail)
-            except BadImage:
-                return []
-            self.colours[at] = cv2.mean(thumbnail)[:3]
-            self.thumbnails[at] = cv2.resize(thumbnail, (_KEPT, _KEPT), interpolation=cv2.INTER_AREA)
-            return [(at, v, rings_of(thumbnail, v, detail)) for v in views_of(thumbnail, samples[at].size, usual)]
-
-        looks = [entry for each in map_photos(look, range(len(samples)), "Looking for copies") for entry in each]
-        self.colours = np.log1p(self.colours)
-        self._is_grey, self._in_own_colours = np.ptp(self.colours, axis=1) < _GREY, len(looks)
-        if self._is_grey.any():  # a grey copy is its original's luma
-            looks += [(at, v, (rings @ _LUMA).astype(rings.dtype)) for at, v, rings in looks if not self._is_grey[at]]
-        self._looks, self._owners = looks, np.array([at for at, _, _ in looks], int)
+        self._sizes = [sample.size for sample in samples]
+        self._usual = usual_sizes(self._sizes)
+        self.thumbnails = np.empty((len(samples), _KEPT, _KEPT, 3), np.uint8)
+        self.colours = np.empty((len(samples), 3))  # the logarithm of each picture's mean
         self._batch = _VALUES_AT_ONCE // (detail.rings * detail.angles)
-        self._spectra = np.empty((len(looks), detail.rings, detail.angles // 2 + 1), np.complex64)
-        for at in self._batches(len(looks)):
-            self._spectra[at] = spectra_of(self._rings(at))
-        self._shares = np.log([view.share for _, view, _ in looks], dtype=np.float32)
+        self._views: list[View] = []
+        self._owners, self._rings = map(np.concatenate, zip(*self._look(samples, detail), strict=True))
+        self._is_grey, self._in_own_colours = np.ptp(self.colours, axis=1) < _GREY, len(self._views)
+        # What each view is compared by: its own rings or, for the sake of grey copies, their luma.
+        coloured = np.flatnonzero(~self._is_grey[self._owners] & self._is_grey.any())
+        self._original = np.append(np.arange(len(self._views)), coloured)
+        self._owners = self._owners[self._original]
+        self._spectra = np.concatenate([spectra_of(self._rings_of(at)) for at in self._batches(len(self._owners))])
+        self._shares = np.log([view.share for view in self._views], dtype=np.float32)[self._original]
         self._signatures = signatures(self._spectra)
         self._blocks = list(similar_blocks(self._signatures))
 
@@ -106,7 +99,16 @@ class PictureIndex:
                 pairs.append(np.column_stack([asking, block[nearest[1]]])[is_near])
                 distances[nearest] = 1
         codes = np.unique(np.sort(np.concatenate(pairs)) @ (len(self._owners), 1))
-        return np.column_stack(np.divmod(codes, max(len(self._owners), 1))), ranked
+        return np.column_stack(np.divmod(codes, len(self._owners))), ranked
+
+    def sizes_agree(self, pairs: np.ndarray) -> np.ndarray:
+        """Whether the two have one shape, or either has a size that pictures are stretched to or given by a turn."""
+        sizes = [self._sizes[at] for at in self._owners.tolist()]
+        is_free = np.array([size in self._usual or size[0] == size[1] for size in sizes])
+        is_free |= np.array([view.shear != 0 for view in self._views])[self._original]
+        short, long = np.sort(sizes)[pairs].T
+        off_by = abs(short[0] * long[1] - short[1] * long[0]) / long.max(axis=0)
+        return is_free[pairs].any(axis=1) | (off_by <= _ROUNDING)
 
     def matches(self, pairs: np.ndarray, farthest: np.ndarray) -> list[Match]:
         """Those of the pairs that are no farther apart than this, the nearest first."""
@@ -117,15 +119,39 @@ class PictureIndex:
             if not hopeful.any():
                 continue
             at, fit = at[hopeful], Fit(*(column[hopeful] for column in fit))
-            distances = 1 - colour_correlation(self._rings(pairs[at, 0]), self._rings(pairs[at, 1]), fit)
+            distances = 1 - colour_correlation(self._rings_of(pairs[at, 0]), self._rings_of(pairs[at, 1]), fit)
             for near in np.flatnonzero(distances <= farthest[at]):
-                (first, one, _), (second, other, _) = (self._looks[view] for view in pairs[at[near]])
-                distance, turn = max(distances.item(near), 0), (fit.mirrored.item(near), fit.angle.item(near))
-                found.append(Match(first, second, distance, farthest.item(at[near]), *turn, (one, other)))
+                (first, second), (one, other) = (of[pairs[at[near]]].tolist() for of in (self._owners, self._original))
+                distance, turn = max(distances.item(near), 0), (bool(fit.mirrored[near]), float(fit.angle[near]))
+                views = self._views[one], self._views[other]
+                found.append(Match(first, second, distance, farthest.item(at[near]), *turn, views))
         return sorted(found, key=lambda match: match.distance)
 
-    def _rings(self, views: np.ndarray) -> np.ndarray:
-        return np.array([self._looks[at][2] for at in views.tolist()], np.float32)
+    def _look(self, samples: Sequence[Sample], detail: Detail) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The owners and rings of the views, a few pictures at a time."""
+
+        def look(sample: Sample) -> np.ndarray:
+            try:
+                return read_thumbnail(sample.image, detail.thumbnail)
+            except BadImage:
+                return np.zeros((detail.thumbnail, detail.thumbnail, 3), np.uint8)
+
+        seen, step = map_photos(look, samples, "Looking for copies"), self._batch // detail.oversampling**2
+        for start in range(0, len(samples), step):
+            thumbnails = np.array(list(islice(seen, step)))
+            for at, thumbnail in enumerate(thumbnails, start):
+                cv2.resize(thumbnail, (_KEPT, _KEPT), self.thumbnails[at], interpolation=cv2.INTER_AREA)
+                self.colours[at] = [math.log1p(mean) for mean in cv2.mean(thumbnail)[:3]]
+            views = views_of(thumbnails, self._sizes[start : start + step], self._usual)
+            owners, flat = np.arange(len(views)).repeat(list(map(len, views))), list(chain(*views))
+            self._views += flat
+            yield start + owners, rings_of(thumbnails, owners, flat, detail).astype(np.float16)
+
+    def _rings_of(self, views: np.ndarray) -> np.ndarray:
+        rings = self._rings[self._original[views]].astype(np.float32)
+        greyed = views >= self._in_own_colours
+        rings[greyed] = (rings[greyed] * _LUMA).sum(axis=1, keepdims=True)
+        return rings
 
     def _batches(self, count: int) -> Iterator[np.ndarray]:
         return (np.arange(start, min(start + self._batch, count)) for start in range(0, count, self._batch))

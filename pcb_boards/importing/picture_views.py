@@ -29,28 +29,55 @@ class View(NamedTuple):
         return np.array([[self.across, 0], [self.shear, self.down]])
 
 
+_WITH_CORNERS = View(math.sqrt(2), math.sqrt(2), share=2)  # for a picture that is blank in the middle
+
+
 def usual_sizes(sizes: Sequence[Size]) -> tuple[Size, ...]:
     """The common ones, which a copy may have had before it was stretched or given room."""
     return tuple(size for size, count in Counter(sizes).most_common(_USUAL_SIZES) if count >= _USUAL_SHARE * len(sizes))
 
 
-def views_of(thumbnail: np.ndarray, size: Size, usual: tuple[Size, ...]) -> list[View]:
-    side = len(thumbnail)
-    middle = thumbnail[side // 4 : -side // 4, side // 4 : -side // 4]
-    with_corners = [View(math.sqrt(2), math.sqrt(2), share=2)] if cv2.meanStdDev(middle)[1].max() < 1 else []
-    return [*views_by_size(size, usual), *with_corners, *_within_fill(thumbnail)]
+def views_of(thumbnails: np.ndarray, sizes: Sequence[Size], usual: tuple[Size, ...]) -> list[list[View]]:
+    """For each of N x side x side x 3."""
+    views, side = [list(views_by_size(size, usual)) for size in sizes], thumbnails.shape[1]
+    middles = thumbnails[:, side // 4 : -side // 4, side // 4 : -side // 4, 1].reshape(len(thumbnails), -1)
+    for at in np.flatnonzero(np.ptp(middles, axis=1) <= _FLAT_LEVELS):
+        views[at].append(_WITH_CORNERS)
+    fills, ringing = _fills(thumbnails)
+
+    def filled(depth: int) -> np.ndarray:
+        """N x 4: the share of fill along each side, this far in."""
+        lines = [depth, -1 - depth]
+        sides = np.hstack([thumbnails[:, lines, ::2], thumbnails[:, ::2, lines].swapaxes(1, 2)])
+        off = abs(sides - fills[:, None, None]) > ringing[:, None, None, None]
+        return 1 - (off[..., 0] | off[..., 1] | off[..., 2]).mean(axis=2)
+
+    for at in np.flatnonzero((filled(0).mean(axis=1) >= 0.5) & (filled(side // 8).max(axis=1) < 1)):
+        views[at] += _within_fill(thumbnails[at], fills[at], ringing[at])
+    return views
 
 
-def outside_fill(thumbnail: np.ndarray) -> np.ndarray | None:
-    """How far each pixel is from the colour that fills the corners of a turned picture; None if they differ."""
-    channels = thumbnail[:: len(thumbnail) - 1, :: len(thumbnail) - 1].reshape(4, 3).T.tolist()
-    fill = [sum(corners) / 4 for corners in channels]
-    ringing = max(_FLAT_LEVELS, _RINGING * math.dist(fill, cv2.mean(thumbnail)[:3]))
-    if any(max(corners) - min(corners) > ringing for corners in channels):
-        return None
+def unfilled(thumbnail: np.ndarray) -> np.ndarray:
+    """255 for all but the fill in the corners of a turned picture."""
+    (fill,), (ringing,) = _fills(thumbnail[None])
+    blank = np.zeros(thumbnail.shape[:2], np.uint8)
+    if ringing < 0 or (points := cv2.findNonZero(_distances(thumbnail, fill, ringing))) is None:
+        return ~blank
+    return cv2.erode(cv2.fillConvexPoly(blank, cv2.convexHull(points), 255), np.ones((3, 3)))
+
+
+def _fills(thumbnails: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each one's colour in the corners, and how far JPEG may have changed it: -1 where the corners differ."""
+    corners = thumbnails[:, :: thumbnails.shape[1] - 1, :: thumbnails.shape[1] - 1].reshape(-1, 4, 3)
+    fills, means = corners.mean(axis=1), np.array([cv2.mean(thumbnail)[:3] for thumbnail in thumbnails])
+    ringing = np.maximum(_FLAT_LEVELS, _RINGING * np.linalg.norm(fills - means, axis=1))
+    return fills, np.where(np.ptp(corners, axis=1).max(axis=1) <= ringing, ringing, -1)
+
+
+def _distances(thumbnail: np.ndarray, fill: np.ndarray, ringing: float) -> np.ndarray:
     red, green, blue = cv2.split(cv2.absdiff(thumbnail, (*fill, 0)))  # type: ignore[call-overload]
     distances = np.maximum(np.maximum(red, green), blue)
-    return distances * (distances > ringing)
+    return distances * (distances > int(ringing))
 
 
 @lru_cache(maxsize=4096)
@@ -67,15 +94,11 @@ def views_by_size(size: Size, usual: tuple[Size, ...]) -> list[View]:
     ]
 
 
-def _within_fill(thumbnail: np.ndarray) -> list[View]:
-    """The view of a picture that was turned on a larger canvas."""
-    side = len(thumbnail)
-    if (distances := outside_fill(thumbnail)) is None:
-        return []
-    on_edges = np.count_nonzero(distances[:: side - 1]) + np.count_nonzero(distances[:, :: side - 1])
-    if on_edges > 2 * side or np.count_nonzero(distances) < side**2 / 4:
-        return []
-    pixels = cv2.findNonZero((distances > np.median(distances[distances > 0]) / 2).view(np.uint8))
+def _within_fill(thumbnail: np.ndarray, fill: np.ndarray, ringing: float) -> list[View]:
+    """The view of a picture that was turned on a larger canvas, whose sides it just touches."""
+    side, distances = len(thumbnail), _distances(thumbnail, fill, ringing)
+    content = np.sort(distances[distances > 0], kind="stable")
+    pixels = cv2.findNonZero((distances > content[len(content) // 2] // 2).view(np.uint8))
     moments = cv2.moments(cv2.convexHull(pixels))
     if moments["m00"] < side**2 / 5:
         return []

@@ -1,7 +1,8 @@
 """A whole picture as rings about its middle, where turning it by any angle only shifts each ring along itself."""
 
 import math
-from functools import cache, lru_cache
+from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import cv2
@@ -23,18 +24,21 @@ class Detail(NamedTuple):
     oversampling: int
 
 
-def rings_of(thumbnail: np.ndarray, view: View, detail: Detail) -> np.ndarray:
-    """Rings x angles x 3. They are blurred along and across the rings, which is the same at every angle."""
-    _, across, along = _sampling(detail)
-    samples = cv2.remap(thumbnail, *_places(view, detail), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    rings = (across @ samples.reshape(len(samples), -1).astype(np.float32)).reshape(detail.rings, -1, 3)
-    return (along @ rings).astype(np.float16)
+def rings_of(thumbnails: np.ndarray, owners: np.ndarray, views: Sequence[View], detail: Detail) -> np.ndarray:
+    """Views x 3 x rings x angles, each of its owner. They are blurred along and across, the same at every angle."""
+    (u, v), across, along = _sampling(detail)
+    side = detail.thumbnail
+    wide, high, shear, _ = np.array(views, np.float32).T[..., None] * np.float32(side / 2)
+    x, y = wide * u + (side - 1) / 2, (shear * u + high * v + (side - 1) / 2).clip(0, side - 1)
+    y += (side * owners[:, None]).astype(np.float32)
+    samples = cv2.remap(thumbnails.reshape(-1, side, 3), x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    planes = np.array(cv2.split(samples), np.float32).reshape(-1, len(along)) @ along
+    return (across @ planes.reshape(3, len(views), -1, detail.angles)).swapaxes(0, 1)
 
 
 def spectra_of(rings: np.ndarray) -> np.ndarray:
     """N x rings x harmonics, of the brightness with mean 0 and length 1. A flat picture gives zeros."""
-    red, green, blue = np.moveaxis(rings.astype(np.float32), -1, 0)
-    value = np.maximum(np.maximum(red, green), blue)  # which no change of hue or saturation changes
+    value = rings.max(axis=1)  # which no change of hue or saturation changes
     value -= value.mean(axis=(1, 2), keepdims=True)
     spread = value.std(axis=(1, 2), keepdims=True)
     return np.fft.rfft(value * ((spread > 1) / (np.maximum(spread, 1) * math.sqrt(value[0].size))))
@@ -45,8 +49,7 @@ def signatures(spectra: np.ndarray) -> np.ndarray:
     strengths = abs(spectra[..., :_HARMONICS])
     between = (spectra[:, 2:, :_HARMONICS] * spectra[:, :-2, :_HARMONICS].conj()).real
     between /= np.sqrt(strengths[:, 2:] * strengths[:, :-2]) + 1e-6
-    rows = np.concatenate([strengths, between], axis=1)
-    rows = rows.reshape(-1, math.prod(rows.shape[1:]))
+    rows = np.concatenate([strengths, between], axis=1).reshape(len(spectra), -1)
     return rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-6)
 
 
@@ -72,17 +75,11 @@ def best_fit(first: np.ndarray, second: np.ndarray) -> Fit:
 
 def colour_correlation(first: np.ndarray, second: np.ndarray, fit: Fit) -> np.ndarray:
     """Of pairs of rings, after the fit and the best change of colours."""
-    spectra = np.fft.rfft(second.astype(np.float32), axis=2)
-    spectra[fit.mirrored] = spectra[fit.mirrored].conj()
-    spectra *= np.exp(-1j * fit.angle[:, None] * np.arange(spectra.shape[2]))[:, None, :, None]
-    return correlation(*(rings.reshape(len(rings), -1, 3) for rings in (first, np.fft.irfft(spectra, axis=2))))
-
-
-@lru_cache(maxsize=256)
-def _places(view: View, detail: Detail) -> tuple[np.ndarray, np.ndarray]:
-    """The x and y in the thumbnail of each point of the view."""
-    (u, v), half = _sampling(detail)[0], detail.thumbnail / 2
-    return half * view.across * u + (half - 0.5), half * (view.shear * u + view.down * v) + (half - 0.5)
+    count, angles = len(first), np.arange(first.shape[-1])
+    kernels = np.fft.irfft(np.exp(-1j * fit.angle[:, None] * angles[: len(angles) // 2 + 1])).astype(np.float32)
+    second = np.where(fit.mirrored[:, None, None, None], second[..., -angles], second)
+    turned = second.reshape(count, -1, len(angles)) @ kernels.take(angles - angles[:, None], axis=1)
+    return correlation(first.reshape(count, 3, -1).mT, turned.reshape(count, 3, -1).mT)
 
 
 @cache
@@ -94,4 +91,4 @@ def _sampling(detail: Detail) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     off_ring = radii - np.arange(detail.rings)[:, None] - 0.5
     off_angle = (turns - np.arange(detail.angles)[:, None] + detail.angles / 2) % detail.angles - detail.angles / 2
     across, along = (np.exp(-((off / _BLUR) ** 2) / 2).astype(np.float32) for off in (off_ring, off_angle))
-    return points.astype(np.float32), across / across.sum(axis=1)[:, None], along / along.sum(axis=1)[:, None]
+    return points.astype(np.float32).reshape(2, -1), across / across.sum(axis=1)[:, None], along.T / along.sum(axis=1)

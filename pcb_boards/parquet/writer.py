@@ -8,7 +8,7 @@ from pathlib import Path
 from pcb_boards.build_summary import PARQUET, BuildSummary, SplitSummary, summarize_build, summarize_samples
 from pcb_boards.crop_sets import CropRow, by_sample, plan_crops, rows_digest
 from pcb_boards.crops import CROP_SIZE
-from pcb_boards.images import read_image
+from pcb_boards.images import check_image
 from pcb_boards.parquet.card import dataset_card
 from pcb_boards.parquet.columns import (
     TEMPLATE_FEATURES,
@@ -110,7 +110,7 @@ class _Build:
     def _records(self, sample: Sample) -> tuple[Sample, Record, dict[str, Record]]:
         rows = {row.crop_id: row for _, rows in self._crops_wanted.get(sample.name, ()) for row in rows}
         if not rows:
-            read_image(sample.image)  # cutting crops would have shown a corrupt photo; a good board has none
+            check_image(sample.image)  # cutting crops would have shown a corrupt photo; a good board has none
         crops = crop_records(list(rows.values()), self._source.classes) if rows else []
         return sample, board_record(sample, self._source.classes), dict(zip(rows, crops, strict=True))
 

@@ -12,13 +12,14 @@ from pcb_baseline.inspection.spots import CORE, Spot
 from pcb_baseline.inspection.template import Template
 
 # Lengths are in working pixels.
-FRINGE, FRINGE_SHARE = 4, 0.1  # this near to a change, blur and JPEG leave less than this share of it
+_FRINGE, _FRINGE_SHARE = 4, 0.1  # this near to a change, blur and JPEG leave less than this share of it
 _RIM = 2  # around a spot, which counts as its own
 _SURROUNDINGS = 10
 _THICKNESS_BLUR = 2.5
 _SAME_MATERIAL = 0.35  # of a change in colour: what is this near to the new colour is made of the same
 _EMBEDDED = 0.25  # of a change's rim: with more of its own material around, it has grown out of the board
 _AT_AN_END = 3
+_ONE_WAY, _MOSTLY = 0.6, 0.95  # a cosine between changes of colour, and a share of the change
 _TRACK_EDGES = 0.1, 0.3  # quantiles of contrast: pads and print have stronger edges
 
 
@@ -44,13 +45,13 @@ class Cutout:
     @cached_property
     def pixels(self) -> np.ndarray:
         """Those that differ, without the fringe."""
-        return self.differs & (self._height > FRINGE_SHARE)
+        return self.differs & (self._height > _FRINGE_SHARE)
 
     @cached_property
     def points(self) -> np.ndarray:
         """A row for each of `pixels`: its new colour, its old one, its height beside the crest, and the thickness."""
         crest = cv2.dilate(self._change, disc(2)) + 1e-3
-        thickness = cv2.dilate(blur(self._change / crest * (self._height > FRINGE_SHARE), _THICKNESS_BLUR), disc(2))
+        thickness = cv2.dilate(blur(self._change / crest * (self._height > _FRINGE_SHARE), _THICKNESS_BLUR), disc(2))
         return np.dstack([*self._colours, self._change / crest, thickness])[self.pixels]
 
     @cached_property
@@ -64,6 +65,17 @@ class Cutout:
     @cached_property
     def width(self) -> float:
         return 2 * float(cv2.distanceTransform(self._body.astype(np.uint8), cv2.DIST_L2, 5).max())
+
+    @cached_property
+    def is_one_material(self) -> bool:
+        """Whether all that has changed here and around has taken on one colour. A part that has moved has not."""
+        new, old = self._heart
+        is_changed = (self.strength >= 1) & (self._height > _FRINGE_SHARE)
+        is_changed |= self._change > _SAME_MATERIAL * np.linalg.norm(new - old)  # also where thresholds are high
+        photo, template = (colours[is_changed] for colours in self._colours)
+        moves = photo - template
+        agrees = np.maximum(_cosine(moves, new - template), _cosine(moves, new - old)) > _ONE_WAY
+        return bool(np.average(agrees, weights=np.linalg.norm(moves, axis=1)) > _MOSTLY)
 
     @cached_property
     def is_of_tracks(self) -> bool:
@@ -109,7 +121,7 @@ class Cutout:
 
     @cached_property
     def _height(self) -> np.ndarray:
-        return self._change / (cv2.dilate(self._change, disc(FRINGE)) + 1e-3)
+        return self._change / (cv2.dilate(self._change, disc(_FRINGE)) + 1e-3)
 
     @cached_property
     def _body(self) -> np.ndarray:
@@ -157,6 +169,10 @@ def cut_out(spot: Spot, comparison: Comparison, strength: np.ndarray, template: 
         spot.shape.label if spot.shape else "",
         bool(spot.shape and spot.shape.changes_connectivity),
     )
+
+
+def _cosine(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.vecdot(first, second) / (np.linalg.norm(first, axis=-1) * np.linalg.norm(second, axis=-1) + 1e-3)
 
 
 def _grown(mask: np.ndarray, reach: int) -> np.ndarray:

@@ -13,7 +13,8 @@ from pcb_baseline.inspection.geometry import Box, grow, holds, longer_side, midd
 from pcb_baseline.inspection.judgement import judge
 from pcb_baseline.inspection.parallel import side_by_side
 from pcb_baseline.inspection.reference import Reference
-from pcb_baseline.inspection.rejections import Rejection, Rejections, is_the_same_picture
+from pcb_baseline.inspection.rejections import Rejection, Rejections
+from pcb_baseline.inspection.resemblance import covering, is_the_same_picture
 
 _LOOSER = 0.15  # of a rejected box's side: under another reference, the same spot may reach this much further
 
@@ -45,11 +46,8 @@ def study(reference: Reference, lessons: Sequence[Lesson]) -> list[Studied]:
 
 def rejections_from(studied: Sequence[Studied]) -> tuple[Rejections, list[tuple[int, int]]]:
     """Where a rejection would dismiss a defect, the defect wins. Each such defect is given by its lesson and place."""
-    each: list[Rejection] = []
-    for lesson, cutout in ((at, cutout) for at, photo in enumerate(studied) for cutout in photo.rejected):
-        if not any(is_the_same_picture(cutout, earlier.cutout) for earlier in each):  # a mark on every board
-            each.append(Rejection(cutout, lesson))
-    rejections, look_alikes = Rejections(each), []
+    each = [Rejection(cutout, lesson) for lesson, photo in enumerate(studied) for cutout in photo.rejected]
+    rejections, look_alikes = Rejections(_distinct(each)), []
     for lesson, photo in enumerate(studied):
         for place, cutouts in enumerate(photo.defects):
             while cutouts and all(map(rejections.grounds, cutouts)):
@@ -60,6 +58,19 @@ def rejections_from(studied: Sequence[Studied]) -> tuple[Rejections, list[tuple[
 
 def lies_on(call: Box, box: Box) -> bool:
     return holds(box, *middle(call)) or holds(call, *middle(box))
+
+
+def _distinct(rejections: list[Rejection]) -> list[Rejection]:
+    """A mark that is on every board counts once."""
+    kept: list[Rejection] = []
+    boxes = np.empty((len(rejections), 4), int)
+    for each in rejections:
+        if not any(
+            is_the_same_picture(each.cutout, kept[at].cutout) for at in covering(boxes[: len(kept)], each.cutout)
+        ):
+            boxes[len(kept)] = each.cutout.box
+            kept.append(each)
+    return kept
 
 
 def _weakened(rejections: Rejections, grounds: list[int]) -> Rejections:

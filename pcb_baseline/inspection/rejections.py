@@ -8,7 +8,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +27,7 @@ _LARGER = 1.5  # than its kin may a spot be, in length and width
 _OWN_LARGER = 1.1  # the same for one of the board's own materials, where size is what makes a defect
 _SEVERAL = 3  # places or photos
 _PLACE, _AROUND = 6, 20  # working pixels
+_CROWD = 200  # spots. Only the strongest few hundred are listed, so a board with this many may hide more, and fails
 _MOST_POINTS = 96  # of one rejection
 _MOST_PIXELS = 4000  # a larger spot is never dismissed by its look
 _PROBES = 24  # points of a spot, by which its kin are found
@@ -46,12 +46,14 @@ class Rejections:
 
     def sift(self, spots: list[Spot], comparison: Comparison, strength: np.ndarray, template: Template) -> list[Spot]:
         """The spots that stand. Those that lie together may be one thing, so a look excuses all of them or none."""
-        dismissed: set[int] = set()
-        for group in _groups(sorted((spot for spot in spots if spot.evidence > 1), key=lambda spot: -spot.strength)):
+        called, dismissed = [spot for spot in spots if spot.evidence > 1], set[int]()
+        for group in _groups(called):
             cutouts = [(spot, cut_out(spot, comparison, strength, template)) for spot in group]
             rest = {id(spot): cutout for spot, cutout in cutouts if not self._by_picture(cutout)}
             is_excused = all(map(self._by_look, rest.values()))
             dismissed |= {id(spot) for spot in group if is_excused or id(spot) not in rest}
+        if len(dismissed) == len(called) >= _CROWD:
+            return spots
         return [spot for spot in spots if id(spot) not in dismissed]
 
     def grounds(self, cutout: Cutout) -> list[int]:
@@ -59,10 +61,10 @@ class Rejections:
         return self._by_picture(cutout) or self._by_look(cutout)
 
     def _by_picture(self, cutout: Cutout) -> list[int]:
-        same = (
-            index for index in covering(self._boxes, cutout) if is_the_same_picture(cutout, self.each[index].cutout)
-        )
-        return list(islice(same, 1))
+        for index in covering(self._boxes, cutout):
+            if is_the_same_picture(cutout, self.each[index].cutout):
+                return [index]
+        return []
 
     def _by_look(self, cutout: Cutout) -> list[int]:
         if not 0 < len(cutout.points) <= _MOST_PIXELS or (cutout.changes_connectivity and cutout.is_of_tracks):
@@ -146,7 +148,7 @@ def _groups(spots: list[Spot]) -> list[list[Spot]]:
     cores = np.reshape([spot.core for spot in spots], (-1, 4))
     reaches = (cores[:, None, :2] <= cores[:, 2:] + _PLACE).all(axis=2)
     links = [np.flatnonzero(row).tolist() for row in reaches & reaches.T]
-    return [[spots[index] for index in sorted(group)] for group in connected(links)]
+    return [[spots[index] for index in group] for group in connected(links)]
 
 
 def _lie_within(distance: float, first: Cutout, second: Cutout) -> bool:

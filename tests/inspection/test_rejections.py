@@ -120,6 +120,15 @@ def test_one_rejected_speck_of_dust_stops_others_but_no_larger_one():
     assert boxes(dot(good(shot=2), second, (205, 192, 175), 8), reference)
 
 
+def test_a_board_covered_in_dust_does_not_pass_with_a_fainter_defect_unlisted():
+    dusty = bad("spur")
+    for x, y in np.mgrid[40:400:13, 40:680:13].reshape(2, -1).T.tolist():
+        if (np.abs(dusty[y - 5 : y + 6, x - 5 : x + 6] - np.array(BARE)) < 20).all():
+            dusty = dot(dusty, (x, y), (238, 238, 238), 2)
+    reference = taught(plain(), [dot(good(shot=1), next(bare_places(1)), (238, 238, 238), 2)])
+    assert boxes(dusty, reference)
+
+
 def test_a_mark_of_copper_stops_at_its_place_only_and_blinds_nothing_there():
     (x, y), elsewhere = bare_places(2)
     reference = taught(plain(), [dot(good(shot=shot), (x, y), TRACK) for shot in (1, 2, 3, 4)])

@@ -246,7 +246,7 @@ def test_a_board_without_room_for_its_picture_says_where_it_is(open_page, line, 
     inspect(line, tmp_path, "photos/spur.jpg")
     page = open_page(tmp_path / "report.html")
     assert (page.locator(".close-up").count(), page.locator(".overview").count()) == (CALLS, 0)
-    assert page.locator(".board a").evaluate("link => link.href") == (tmp_path / "marked/spur.jpg").as_uri()
+    assert page.locator(".whole a").evaluate("link => link.href") == (tmp_path / "marked/spur.jpg").as_uri()
     assert (tmp_path / "marked/spur.jpg").is_file()
 
 

@@ -103,10 +103,13 @@ function paint(node) {
   return node;
 }
 
+function link(path, text) {
+  return element("a", { href: path.split("/").map(encodeURIComponent).join("/"), target: "_blank" }, text);
+}
+
 function whereabouts({ marked, image }) {
-  if (!marked) return ["There is no room here for the whole photo, which is ", image, ". Inspect fewer at a time to see it."];
-  const href = marked.split("/").map(encodeURIComponent).join("/");
-  return ["There is no room here for the whole photo. With its boxes it is in ", element("a", { href, target: "_blank" }, marked), "."];
+  const where = marked ? ["With its boxes it is in ", link(marked, marked)] : [`It is ${image}; inspect fewer at a time to see it here`];
+  return element("p", {}, "The page has no room for the whole photo. ", ...where, ".");
 }
 
 function article(board) {
@@ -119,10 +122,10 @@ function article(board) {
     const rails = items.length ? [true, false].map((isTop) => rail(board, isTop, frame)) : ["", ""];
     whole.append(rails[0], element("button", { className: "overview", value: "board", ariaLabel: `Zoom in on ${titleOf(board)}` }, frame), rails[1]);
     if (board.status !== "error") whole.append(element("button", { value: "mark" }, "Mark a missed defect"));
-  } else if (board.key) whole.append(element("p", {}, ...whereabouts(board)));
+  } else if (board.key) whole.append(whereabouts(board));
   return element(
     "article", { className: items.length ? "board" : "board plain" },
-    element("h3", {}, status, titleOf(board)),
+    element("h3", {}, status, board.marked ? link(board.file.paths[0], titleOf(board)) : titleOf(board)),
     ...(board.reason ? [element("p", {}, board.reason)] : []),
     whole,
     element("div", { className: "calls" }, ...items.map(card)),

@@ -1,4 +1,4 @@
-// The list of boards, and what keys, clicks and taps do. Boards are drawn a few at a time, as the reader gets to them.
+// The list of boards, and what keys, clicks and taps do. Boards are drawn a few at a time.
 const CARDS_AT_A_TIME = 200;
 const articles = new Map(); // by board
 const filters = {
@@ -174,4 +174,3 @@ byId("counted").onchange = () => showFigures(showOnly);
 
 drawList();
 showFigures(showOnly);
-new IntersectionObserver(([{ isIntersecting }]) => isIntersecting && drawMore(), { rootMargin: "600px" }).observe(byId("more"));

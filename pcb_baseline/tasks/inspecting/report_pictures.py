@@ -27,7 +27,7 @@ _OVERVIEW_PIXELS = 250_000, 2_500_000  # the least and the most of one
 _ALL_OVERVIEW_PIXELS = 80_000_000
 _CLOSE_UP_PIXELS = 256 * 256
 _CONTEXT = 1.6  # a close-up's side, in sides of its box
-_LEAST_SIDE = 64  # pixels of the photo
+_LEAST_SIDE, _LEAST_SHARE = 64, 0.05  # in pixels of the photo, and of its longer side
 
 
 class ReportPictures:
@@ -88,7 +88,7 @@ def _boards(judgement: Judgement) -> list[Board]:
 
 def _around(box: Box, size: tuple[int, int]) -> tuple[int, int, int, int]:
     """A square, as far as the photo allows, moved to lie within it."""
-    sides = np.minimum(max(_LEAST_SIDE, _CONTEXT * longer_side(box)), size)
+    sides = np.minimum(max(_LEAST_SIDE, _LEAST_SHARE * max(size), _CONTEXT * longer_side(box)), size)
     x0, y0 = np.clip(middle(box) - sides / 2, 0, size - sides).tolist()
     return whole_pixels((x0, y0, x0 + float(sides[0]), y0 + float(sides[1])), size)
 

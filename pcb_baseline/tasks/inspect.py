@@ -8,6 +8,7 @@ from typing import Unpack
 from pcb_baseline.inspection.judgement import check_sensitivity
 from pcb_baseline.inspection.parallel import side_by_side
 from pcb_baseline.results.inspected import InspectionScores, PhotoResult, ReferenceSummary
+from pcb_baseline.results.provenance import options_given
 from pcb_baseline.tasks.inspecting.inspection_files import inspect_file, open_outputs
 from pcb_baseline.tasks.inspecting.inspection_model import names_a_model
 from pcb_baseline.tasks.inspecting.photo_files import Paths, find_photos, good_photos, listed
@@ -61,9 +62,7 @@ def inspect(
             boards = open_source(source, options)
             scores = score_source(first, boards, config, split, split_seed, sensitivity, iou, outputs)
             data = "{name}, config {config}, {split} split (split seed {split_seed})".format(**scores["data"])
-            settings = {"sensitivity": sensitivity, "IoU": iou, **source_options}
-            if templates := source_options.get("templates"):
-                settings["templates"] = Path(templates)
+            settings = {"sensitivity": sensitivity, "IoU": iou, **options_given(options)}
             scored = {"Data": data, "Reference": "each photo's template", "Model": scores["model"] or "none"}
             outputs.finish(scores, sensitivity, scored | {"Settings": settings})
         return scores

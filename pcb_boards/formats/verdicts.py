@@ -16,9 +16,8 @@ from urllib.parse import unquote
 from pcb_boards.formats.annotation import Annotation, Drawn, class_name, corners, means_good
 from pcb_boards.formats.parsing import FAULTS, explain, number
 from pcb_boards.images import read_pages
-from pcb_boards.paths import is_image, without_suffix
+from pcb_boards.paths import file_name, is_image, posix, stem, suffix_of, without_suffix
 from pcb_boards.records import Box
-from pcb_boards.sharing import as_png
 from pcb_boards.storage.cache import kept_copy
 from pcb_boards.storage.files import StoredFile
 
@@ -74,6 +73,12 @@ class ReviewedPhoto:
     def key(self) -> tuple[str, int]:
         return self.digest, self.page
 
+    def file_name(self, *, unique: bool) -> str:
+        """A plain one. Decoders go by content, but a source's photo must have an image's suffix."""
+        name = file_name(posix(self.image))
+        mark, suffix = f"-{self.digest[:12]}" * unique, suffix_of(name) if is_image(name) else "png"
+        return f"{stem(name).lstrip('.')}{mark}.{suffix}"
+
 
 def describes_photos(document: Any) -> bool:
     return isinstance(document, dict) and document.get("format") == FORMAT
@@ -127,13 +132,7 @@ def annotations(name: str, photos: Sequence[ReviewedPhoto], files: Iterable[Stor
         if not with_digest[photo.digest]:
             yield replace(annotation, problem=not_found(photo))
         for file in with_digest[photo.digest]:
-            if photo.page == 1:
-                yield replace(annotation, target=file.name)
-            else:
-                page = kept_copy(as_png(next(islice(read_pages(file), photo.page - 1, None))))
-                yield replace(
-                    annotation, embedded=StoredFile(f"{without_suffix(file.name)}-{photo.page}.png", str(page))
-                )
+            yield replace(annotation, target=file.name) if photo.page == 1 else _of_page(annotation, file, photo.page)
 
 
 def none_in(where: object) -> str:
@@ -150,6 +149,15 @@ def not_found(photo: ReviewedPhoto) -> str:
 def iou(first: Box, second: Box) -> float:
     width, height = (max(0, min(first[i + 2], second[i + 2]) - max(first[i], second[i])) for i in (0, 1))
     return width * height / (sum((x1 - x0) * (y1 - y0) for x0, y0, x1, y1 in (first, second)) - width * height)
+
+
+def _of_page(annotation: Annotation, file: StoredFile, page: int) -> Annotation:
+    from pcb_boards.sharing import as_png  # a line PC reads verdicts too, and lacks this one's libraries
+
+    for pixels in islice(read_pages(file), page - 1, None):
+        picture = StoredFile(f"{without_suffix(file.name)}-{page}.png", str(kept_copy(as_png(pixels))))
+        return replace(annotation, embedded=picture)
+    return replace(annotation, problem=f"{file.name} has no page {page}")
 
 
 def _photo(entry: dict[str, Any], folders: list[Path]) -> ReviewedPhoto:

@@ -10,7 +10,7 @@ from pathlib import Path
 from pcb_boards.formats import verdicts
 from pcb_boards.formats.parsing import FAULTS, explain, read_json
 from pcb_boards.formats.verdicts import ReviewedPhoto
-from pcb_boards.paths import file_name, is_image, posix, stem, suffix_of
+from pcb_boards.paths import is_image, stem, suffix_of
 from pcb_boards.storage.files import StoredFile, files_at, holds_files, list_files
 
 
@@ -25,10 +25,9 @@ def reviewed_among(files: list[StoredFile], location: Path) -> list[StoredFile]:
     finder, photos, stems = PhotoFinder(), {}, set()
     for photo in verdicts.merged(chain.from_iterable(found.values())):
         if photo.digest not in photos and (file := finder.find(photo)):
-            name = stem(file_name(posix(photo.image)))
-            name += f"-{photo.digest[:8]}" if name.casefold() in stems else ""
-            stems.add(name.casefold())
-            photos[photo.digest] = replace(file, name=f"{name}.{suffix_of(file.name)}", known_digest=photo.digest)
+            name = photo.file_name(unique=stem(photo.file_name(unique=False)).casefold() in stems)
+            stems.add(stem(name).casefold())
+            photos[photo.digest] = replace(file, name=name, known_digest=photo.digest)
     return [*found, *photos.values()]
 
 
@@ -59,7 +58,7 @@ class PhotoFinder:
         around = (
             file for search in searches for size, file in self._pictures_in(*search) if size in (None, photo.file_size)
         )
-        candidates = chain((StoredFile(path.name, str(path)) for path in named), around)
+        candidates = chain((StoredFile(path.name, str(path)) for path in paths), around)
         return next((file for file in candidates if self._digest(file) == photo.digest), None)
 
     def require(self, photo: ReviewedPhoto) -> StoredFile:

@@ -1,7 +1,5 @@
 """The inspection's report in headless Chromium, used as an operator would."""
 
-import base64
-import io
 import json
 import shutil
 
@@ -9,6 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from support.boards import bad, golden, good, painted, sample
+from support.pages import ODD_NAMES, pictures
 
 import pcb_baseline
 from pcb_baseline.report import inspection_page, write_inspection_report
@@ -16,7 +15,6 @@ from pcb_boards.formats.verdicts import merged
 from pcb_boards.importing.reviewed_files import read_verdicts
 from pcb_boards.sources import open_source
 
-ODD_NAMES = ["</script><script>window.ran=1</script>", '"><marquee>x</marquee>', "{{7*7}}&amp;<!--", "w" * 300]
 DESK, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 760}
 CALLS = len(sample("spur").shapes)
 
@@ -86,9 +84,8 @@ def test_each_call_is_shown_beside_the_same_place_on_the_reference(open_page, li
     page = open_page()
     calls = json.loads((line / "out/results.json").read_text())[-1]["defects"]
     assert page.locator(".call .number").all_inner_texts() == [str(number + 1) for number in range(CALLS)]
-    for card in page.locator(".call").all():
-        urls = card.locator("img").evaluate_all("images => images.map(image => image.src)")
-        photo, reference = (np.float32(Image.open(io.BytesIO(base64.b64decode(url[23:])))) for url in urls)
+    for number in range(CALLS):
+        photo, reference = pictures(page, f".call:nth-child({number + 1})")
         rows, columns = np.nonzero(np.abs(photo - reference).max(axis=2) > 45)
         assert 10 < len(rows) < 200  # they agree, turned alike, but for the spur in their middle
         assert np.abs(np.array([rows.mean(), columns.mean()]) - len(photo) / 2).max() < 6

@@ -3,7 +3,6 @@ const MOST_ROWS = 8;
 const NEAR = 0.025; // of a board's side: calls this near each other are at one place
 const places = [];
 
-const count = (number) => number.toLocaleString("en");
 const percent = (part, whole) => (whole ? `${((100 * part) / whole).toFixed(1)} %` : "-");
 
 // On the design, however the board lay in its photo.
@@ -29,7 +28,7 @@ function pareto(table, nameOf, isCounted, onChoose) {
   const row = (title, number, share) => {
     const bar = element("i", {});
     bar.style.width = `${100 * share}%`;
-    const cells = [bar, count(number), percent((soFar += number), items.length)].map((cell) => element("td", {}, cell));
+    const cells = [bar, withCommas(number), percent((soFar += number), items.length)].map((cell) => element("td", {}, cell));
     return element("tr", {}, element("th", { scope: "row" }, title), ...cells);
   };
   table.tBodies[0].replaceChildren(
@@ -37,7 +36,7 @@ function pareto(table, nameOf, isCounted, onChoose) {
       const onclick = () => onChoose(name, (board) => shownItems(board).some((item) => isCounted(item) && nameOf(item) === name));
       return row(element("button", { onclick, title: "Show these photos" }, name), number, number / ranked[0][1]);
     }),
-    ...(rest ? [row(`${count(ranked.length - MOST_ROWS)} more`, rest, 0)] : []),
+    ...(rest ? [row(`${withCommas(ranked.length - MOST_ROWS)} more`, rest, 0)] : []),
   );
 }
 
@@ -54,8 +53,8 @@ function showFigures(onChoose) {
   byId("yield").textContent = percent(photos - stopped, photos);
   byId("false-rate").textContent = percent(falseCalls, decided);
   byId("false-each").textContent = decided ? (falseCalls / photosWith((board) => board.status !== "error")).toFixed(2) : "-";
-  byId("missed").textContent = count(items.filter((item) => lookOf(item) === "missed").length);
-  byId("progress").textContent = `${count(judged)} of ${count(calls.length)} calls have a verdict`;
+  byId("missed").textContent = withCommas(items.filter((item) => lookOf(item) === "missed").length);
+  byId("progress").textContent = `${withCommas(judged)} of ${withCommas(calls.length)} calls have a verdict`;
   const isCounted = (item) => (lookOf(item) === "rejected") === (byId("counted").value === "rejected");
   pareto(byId("classes"), (item) => item.label, isCounted, onChoose);
   pareto(byId("places"), placeOf, isCounted, onChoose);

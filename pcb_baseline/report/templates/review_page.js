@@ -22,7 +22,7 @@ function drawMore() {
     articles.set(board, byId("boards").appendChild(article(board)));
     cards += Math.max(2, shownItems(board).length);
   }
-  byId("more").textContent = `Show more (${count(listed.length - articles.size)} left)`;
+  byId("more").textContent = `Show more (${withCommas(listed.length - articles.size)} left)`;
   byId("more").hidden = articles.size === listed.length;
 }
 

@@ -7,7 +7,6 @@ from pathlib import Path
 from pcb_boards.formats import verdicts
 from pcb_boards.formats.verdicts import ReviewedPhoto
 from pcb_boards.importing.reviewed_files import PhotoFinder, read_verdicts
-from pcb_boards.paths import file_name, posix, stem, suffix_of
 
 _REVIEWED = "reviewed"
 
@@ -16,9 +15,8 @@ def write_reviewed(photos: Sequence[ReviewedPhoto], folder: Path) -> None:
     (folder / _REVIEWED).mkdir()
     finder, stored = PhotoFinder(), []
     for photo in photos:
-        file = finder.require(photo)
-        name = f"{stem(file_name(posix(photo.image))).lstrip('.')[:50]}-{photo.digest[:12]}.{suffix_of(file.name)}"
-        (folder / _REVIEWED / name).write_bytes(file.read_bytes())
+        name = photo.file_name(unique=True)
+        (folder / _REVIEWED / name).write_bytes(finder.require(photo).read_bytes())
         stored.append(replace(photo, paths=(name,)))
     (folder / _REVIEWED / verdicts.FILE_NAME).write_text(verdicts.as_text(stored))
 

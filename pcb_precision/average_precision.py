@@ -89,7 +89,7 @@ def score_boxes(
 def compare_scored(a: Scored, b: Scored) -> PairedMap:
     """A minus B on the same photos, with paired intervals."""
     at_50, at_all = a.scores["map50"] - b.scores["map50"], a.scores["map50_95"] - b.scores["map50_95"]
-    bounds = [paired_interval(x.right - y.right, x.support) for x, y in zip(a.tables, b.tables, strict=True)]
+    bounds = [paired_interval(x, y) for x, y in zip(a.tables, b.tables, strict=True)]
     return {
         "difference": at_all,
         "interval": percent_around(at_all, bounds[1]),
@@ -108,6 +108,7 @@ def _curves(matches: Matches, defects: BoxSet, units: np.ndarray) -> _Curves:
     labels, rows = np.flatnonzero(np.bincount(defects.label)).tolist(), units.max() + 1
     precision = np.zeros((len(labels), len(IOU_THRESHOLDS), len(_RECALLS)))
     right, support = np.zeros((2, rows, len(labels))), np.zeros((rows, len(labels)))
+    optimism = np.zeros((len(IOU_THRESHOLDS), len(labels)))
     for column, label in enumerate(labels):
         own = slice(*np.searchsorted(matches.label, [label, label + 1]))
         support[:, column] = np.bincount(units[defects.photo[defects.label == label]], minlength=rows)
@@ -115,20 +116,23 @@ def _curves(matches: Matches, defects: BoxSet, units: np.ndarray) -> _Curves:
         credit = np.zeros((len(IOU_THRESHOLDS), own.stop - own.start))
         for level, (is_right, excused) in enumerate(zip(matches.right[:, own], matches.excused[:, own], strict=True)):
             counted = ~excused if excused.any() else slice(None)
-            precision[column, level], credit[level, counted] = _curve(is_right[counted], total)
+            precision[column, level], credit[level, counted], optimism[level, column] = _curve(is_right[counted], total)
         for measure, levels in enumerate((slice(1), slice(None))):
             earned = np.bincount(units[matches.photo[own]], credit[levels].mean(axis=0), rows)
             # The credits add up to the area under the whole curve, and AP reads it at 101 points.
             gap = precision[column, levels].mean() - earned.sum() / total
             right[measure, :, column] = earned + gap * support[:, column]
-    return _Curves(labels, precision, (PhotoTable(right[0], support), PhotoTable(right[1], support)))
+    tables = PhotoTable(right[0], support, optimism[0]), PhotoTable(right[1], support, optimism.mean(axis=0))
+    return _Curves(labels, precision, tables)
 
 
-def _curve(is_right: np.ndarray, defects: float) -> tuple[np.ndarray, np.ndarray]:
-    """The precision at each of the recalls, and each box's credit: what it adds to the area, to first order.
+def _curve(is_right: np.ndarray, defects: float) -> tuple[np.ndarray, np.ndarray, float]:
+    """The precision at each of the recalls, each box's credit (what it adds to the area), and the area's optimism.
 
     A right box adds a step to the curve, and any box moves the precision of the steps after it. With these credits AP
     is a ratio of sums over photos, as AP_c is, and photos are resampled with no need to rank the boxes again.
+
+    AP flatters a small sample: each step counts its own box, and is raised to the highest peak after it.
     """
     hits = np.flatnonzero(is_right)
     found = np.arange(1, len(hits) + 1)
@@ -140,12 +144,13 @@ def _curve(is_right: np.ndarray, defects: float) -> tuple[np.ndarray, np.ndarray
     gains, costs = (np.append(each[::-1].cumsum()[::-1], 0) for each in (weights, weights * precision[peaks]))
     credit = -np.repeat(costs, spans)
     credit[hits] += envelope + np.repeat(gains[:-1], np.diff(peaks, prepend=-1))
-    return np.append(envelope, 0)[np.searchsorted(found / defects, _RECALLS)], credit
+    optimism = (envelope - (found - 1) / np.maximum(hits, 1))[hits > 0].sum() / defects
+    return np.append(envelope, 0)[np.searchsorted(found / defects, _RECALLS)], credit, optimism
 
 
 def _summary(curves: _Curves, truth: Truth, photos: int) -> tuple[MeanAp, list[ClassAp]]:
     support = curves.tables[0].support
-    means, each = photo_intervals([table.right for table in curves.tables], support)
+    means, each = photo_intervals(curves.tables)
     at_50, at_all = 100 * curves.precision[:, 0].mean(axis=1), 100 * curves.precision.mean(axis=(1, 2))
     per_class: list[ClassAp] = [
         {

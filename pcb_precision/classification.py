@@ -38,7 +38,7 @@ def score_tally(tally: Tally, labels: Any = None) -> ClassScores:
     rates = [100 * right[c] / support[c] for c in classes]
     average = sum(rates) / len(rates)
     by_photo = bool(tally.coded)
-    bounds = photo_interval(*_photo_tables(tally, vocabulary)) if by_photo else closed_form_interval(right, support)
+    bounds = photo_interval(_photo_tables(tally, vocabulary)) if by_photo else closed_form_interval(right, support)
     return {
         "average_precision_rate": average,
         "classification_precision_rate": rates,
@@ -66,11 +66,10 @@ def compare(
         tally = Tally().add_batch(predictions, references, units)
         vocabulary = read_vocabulary(tally, labels)
         tables.append(_photo_tables(tally, vocabulary))
-    (right_a, support), (right_b, _) = tables
     a, b = (table.rate for table in tables)
     return {
         "difference": a - b,
-        "interval": percent_around(a - b, paired_interval(right_a - right_b, support)),
+        "interval": percent_around(a - b, paired_interval(*tables)),
         "average_precision_rates": [a, b],
         "coverage": _coverage(vocabulary),
     }

@@ -8,9 +8,13 @@ import numpy as np
 
 _Z = 1.959963984540054
 _TAIL = 0.025
-_RULE_OF_THREE = 0.7  # a gamma weight of this shape is below 3 in all but _TAIL of the draws
+# Shapes of an imagined photo's gamma weight. The first is below 3 in all but _TAIL of the draws, and the last gives
+# Clopper and Pearson's interval. The first two cover any binomial rate at least 93 % of the time.
+_RULE_OF_THREE, _IF_SMALL, _EXACT = 0.7, 0.8, 1.0
+_UNSEEN_DISAGREEMENT = 0.6
 _SMALL_CLASS = 18  # photos or examples; from here on a class shows its own variance well enough
-_IMAGINED_IN_FULL = 9  # photos; past this, their number grows as its square root, as the error of a sum does
+_TINY_CLASS = 4.5
+_SMALL_SAMPLE = 50  # a photo weighs 1 in this many
 _ROUNDS, _DRAWS_A_ROUND = 16, 250
 _ROUNDS_FOR_MANY = 4
 
@@ -20,6 +24,7 @@ class PhotoTable(NamedTuple):
 
     right: np.ndarray
     support: np.ndarray
+    optimism: np.ndarray | float = 0.0  # how much each class's rate is expected to exceed that of endlessly many photos
 
     @property
     def rate(self) -> float:
@@ -48,29 +53,107 @@ def closed_form_interval(right: list[int], support: list[int]) -> tuple[float, f
     return min(_wilson_low(rate, size), rate - down), max(1 - _wilson_low(1 - rate, size), rate + up)
 
 
-def photo_interval(right: np.ndarray, support: np.ndarray) -> tuple[float, float]:
+def photo_interval(table: PhotoTable) -> list[float]:
     """The imagined photo is a typical one, weighted so that n flawless photos allow about 3 in n to fail."""
-    return _bootstrap(right, support, _typical_photo(support), worst=0, imagined_weight=_RULE_OF_THREE)
+    return _unpaired(_Draws.of(table.right, table.support, _ROUNDS), _Strata(table.support), table)
 
 
-def photo_intervals(rights: Sequence[np.ndarray], support: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """`photo_interval` for several measures and for each of their classes: measures x 2, and measures x classes x 2."""
-    values, total, weight, twins = _resample(np.hstack(rights), support, _RULE_OF_THREE, _ROUNDS_FOR_MANY)
-    values = np.stack(np.hsplit(values, len(rights)), axis=1)
+def photo_intervals(tables: Sequence[PhotoTable]) -> tuple[np.ndarray, np.ndarray]:
+    """`photo_interval` for measures of one support, and for each class: measures x 2, and measures x classes x 2."""
+    strata = _Strata(support := tables[0].support)
+    draws = _Draws.of(np.hstack([table.right for table in tables]), support, _ROUNDS_FOR_MANY)
+    caution = np.where(strata.is_small, _IF_SMALL, _RULE_OF_THREE)
+    extra = draws.random.standard_gamma(caution, draws.support.shape) * strata.photo_sizes
+    means, each = [], []
+    for table, values in zip(tables, np.hsplit(draws.values, len(tables)), strict=True):
+        means.append(_unpaired(draws._replace(values=values), strata, table))
+        low, high = ((values + score * extra) / (draws.support + extra) for score in (0, 1))
+        each.append(_tails(low - table.optimism, high).clip(0, 1))
+    return np.array(means), np.array(each)
 
-    def ends(imagined: np.ndarray) -> list[np.ndarray]:
-        extra = (weight * imagined + twins)[:, None]
-        return [((values + score * extra) / (total[:, None] + extra)).clip(0, 1) for score in (0, 1)]
 
-    means = [end.mean(axis=2) for end in ends(_typical_photo(support))]
-    each = ends(support.sum(axis=0) / (support > 0).sum(axis=0))
-    return _tails(*means), _tails(*each)
+def paired_interval(first: PhotoTable, second: PhotoTable) -> list[float]:
+    """One imagined photo repeats the largest disagreement seen. For single crops this is the exact sign test.
+
+    Another, whole, stands for a larger one. After m disagreements, the next is the largest 1 time in m + 1.
+    """
+    gain, strata = first.right - second.right, _Strata(first.support)
+    largest = strata.heaviest(np.abs(gain)) if gain.any() else strata.typical_photo
+    if_few = np.clip(2 - 1 / (_SMALL_SAMPLE * strata.weight_of(strata.typical_photo)), 0, 1)
+    unseen = _UNSEEN_DISAGREEMENT * max(if_few, 1 / (1 + gain.any(axis=1).sum()))
+    imagined = [(strata.typical_photo, unseen), (largest, _EXACT - unseen)]
+    low, high = _Draws.of(gain, first.support, _ROUNDS).interval(strata, imagined, worst=-1)
+    optimism = float(np.mean(first.optimism - second.optimism))
+    return [low - max(optimism, 0), high - min(optimism, 0)]
 
 
-def paired_interval(gain: np.ndarray, support: np.ndarray) -> tuple[float, float]:
-    """The imagined photo repeats the largest disagreement seen. For single crops this is the exact sign test."""
-    photo = _heaviest(np.abs(gain), support) if gain.any() else _typical_photo(support)
-    return _bootstrap(gain, support, photo, worst=-1, imagined_weight=1)
+def _unpaired(draws: "_Draws", strata: "_Strata", table: PhotoTable) -> list[float]:
+    low, high = draws.interval(strata, [(strata.typical_photo, strata.caution)], worst=0)
+    return np.clip([low - np.mean(table.optimism), high], 0, 1).tolist()
+
+
+class _Strata:
+    """Each class is resampled by itself, but the small ones as one: a few photos cannot show their class's variance."""
+
+    def __init__(self, support: np.ndarray) -> None:
+        self._totals = support.sum(axis=0)
+        squares = (support / self._totals) ** 2
+        # A photo gives variance by the square of its size, so one large photo among small ones counts as about one.
+        photos = squares.sum(axis=0) / (squares**1.5).sum(axis=0) + 1e-9
+        self.is_small = photos < _SMALL_CLASS
+        self._pools = [pool for pool in (photos < _TINY_CLASS, self.is_small & (photos >= _TINY_CLASS)) if pool.any()]
+        self.caution = _IF_SMALL if self.is_small.any() else _RULE_OF_THREE
+        counts = np.where(self.is_small, support, support > 0).astype(float)
+        typical = counts.T @ support / counts.sum(axis=0)[:, None]  # for each class, the mean of the photos with it
+        self.typical_photo, self.photo_sizes = self.heaviest(typical), typical.diagonal()
+
+    def weight_of(self, photos: np.ndarray) -> np.ndarray:
+        """Their shares in the mean over the classes."""
+        return photos @ (1 / self._totals) / len(self._totals)
+
+    def heaviest(self, photos: np.ndarray) -> np.ndarray:
+        weights = self.weight_of(photos)
+        return np.array(
+            max(photos[np.isclose(weights, weights.max())].tolist())
+        )  # of equal ones, the same in any order
+
+    def mean(self, values: np.ndarray, support: np.ndarray) -> np.ndarray:
+        """Over the classes, for each row of sums."""
+        rates = (values / support)[:, ~self.is_small].sum(axis=1)
+        for pool in self._pools:
+            rates += pool.sum() * (values @ (pool / self._totals)) / (support @ (pool / self._totals))
+        return rates / len(self._totals)
+
+
+class _Draws(NamedTuple):
+    """Whole photos resampled by random weights (the Bayesian bootstrap), which never leaves a class empty."""
+
+    values: np.ndarray  # draws x classes: the weighted sums
+    support: np.ndarray
+    random: np.random.Generator
+
+    @classmethod
+    def of(cls, values: np.ndarray, support: np.ndarray, rounds: int) -> "_Draws":
+        # The weights of equal photos add up to one gamma draw. Sorted, their order does not matter.
+        rows = np.hstack([values, support])
+        rows = rows[np.lexsort(rows.T)]
+        firsts = np.flatnonzero(np.append(True, (rows[1:] != rows[:-1]).any(axis=1)))
+        kinds, copies = rows[firsts].astype(float), np.diff(firsts, append=len(rows))
+        random = np.random.default_rng(0)
+        sums = [random.standard_gamma(copies, (_DRAWS_A_ROUND, len(copies))) @ kinds for _ in range(rounds)]
+        drawn_values, drawn_support = np.hsplit(np.vstack(sums), [values.shape[1]])
+        return cls(drawn_values, drawn_support, random)
+
+    def interval(self, strata: _Strata, imagined: Sequence[tuple[np.ndarray, float]], worst: int) -> list[float]:
+        """No resampling can show a failure that the sample lacks, so each end adds imagined photos, with their weights.
+
+        All of their crops score `worst` at the low end, and 1 at the high end.
+        """
+        photos, weights = map(np.array, zip(*imagined, strict=True))
+        extra = self.random.standard_gamma(weights, (len(self.values), len(weights))) @ photos
+        return _tails(
+            *(strata.mean(self.values + score * extra, self.support + extra) for score in (worst, 1))
+        ).tolist()
 
 
 def _wilson_low(rate: float, size: float) -> float:
@@ -85,62 +168,5 @@ def _unseen_share(size: float) -> float:
     return max(2 / (size + 1) - 2 / (_SMALL_CLASS + 1), 0)
 
 
-def _small_class_twins(support: np.ndarray, copies: np.ndarray) -> np.ndarray:
-    """The weight of each photo's imagined twin. The twins of a small class together weigh its unseen share."""
-    # A photo gives variance by the square of its size, so one large photo among small ones counts as about one.
-    shares = support / (copies @ support)
-    variances = shares**2 / (copies @ shares**2)
-    effective_photos = 1 / (copies @ (variances * shares))
-    weights = copies * (variances * list(map(_unseen_share, effective_photos))).max(axis=1)
-    return weights / sqrt(max(weights.sum() / _IMAGINED_IN_FULL, 1))
-
-
-def _typical_photo(support: np.ndarray) -> np.ndarray:
-    """The mean of the photos that hold a class, for the class where that weighs most."""
-    holds = (support > 0).astype(float)
-    return _heaviest(holds.T @ support / holds.sum(axis=0)[:, None], support)
-
-
-def _heaviest(photos: np.ndarray, support: np.ndarray) -> np.ndarray:
-    weights = photos @ (1 / support.sum(axis=0))
-    return np.array(max(photos[np.isclose(weights, weights.max())].tolist()))  # of equal ones, the same in any order
-
-
-def _bootstrap(
-    values: np.ndarray, support: np.ndarray, imagined: np.ndarray, worst: int, imagined_weight: float
-) -> tuple[float, float]:
-    """Resample whole photos by random weights (the Bayesian bootstrap), which never leaves a class empty.
-
-    No resampling can show a failure that the sample lacks. So each end adds one imagined photo, and twins of the photos
-    of small classes: all of their crops score `worst` at the low end, and 1 at the high end.
-    """
-    drawn_values, drawn_support, weight, twins = _resample(values, support, imagined_weight, _ROUNDS)
-    extra = weight * imagined + twins
-    ends = (((drawn_values + score * extra) / (drawn_support + extra)).mean(axis=1) for score in (worst, 1))
-    low, high = _tails(*ends).tolist()
-    return low, high
-
-
 def _tails(low: np.ndarray, high: np.ndarray) -> np.ndarray:
     return np.stack([np.quantile(low, _TAIL, axis=0), np.quantile(high, 1 - _TAIL, axis=0)], axis=-1)
-
-
-def _resample(values: np.ndarray, support: np.ndarray, imagined_weight: float, rounds: int) -> tuple[np.ndarray, ...]:
-    """One row a draw: the sums of values and of support, the imagined photo's weight, and the twins' support."""
-    # The weights of equal photos add up to one gamma draw. Sorting also makes the result independent of their order.
-    rows = np.hstack([values, support])
-    rows = rows[np.lexsort(rows.T)]
-    firsts = np.flatnonzero(np.append(True, (rows[1:] != rows[:-1]).any(axis=1)))
-    kinds, copies = rows[firsts].astype(float), np.diff(firsts, append=len(rows))
-    random = np.random.default_rng(0)
-
-    def drawn_sums(weights: np.ndarray, photos: np.ndarray) -> np.ndarray:
-        return np.vstack(
-            [random.standard_gamma(weights, (_DRAWS_A_ROUND, len(weights))) @ photos for _ in range(rounds)]
-        )
-
-    drawn_values, drawn_support = np.hsplit(drawn_sums(copies, kinds), [values.shape[1]])
-    weight = random.standard_gamma(imagined_weight, (len(drawn_values), 1))
-    kinds_support = kinds[:, values.shape[1] :]
-    twins = _small_class_twins(kinds_support, copies)
-    return drawn_values, drawn_support, weight, drawn_sums(twins[twins > 0], kinds_support[twins > 0])

@@ -13,20 +13,19 @@ def rank_models(models: Sequence[Sequence[PhotoTable]]) -> list[Standing]:
 
     A model cannot be told from the best if their paired interval holds 0, or if the ranges of their seeds overlap.
     """
-    support = models[0][0].support
     seeds = [[table.rate for table in tables] for tables in models]
     means = [float(np.mean(rates)) for rates in seeds]
-    pooled = [np.mean([table.right for table in tables], axis=0) for tables in models]
+    pooled = [PhotoTable(*(np.mean(parts, axis=0) for parts in zip(*tables, strict=True))) for tables in models]
     best = int(np.argmax(means))
     standings: list[Standing] = []
-    for place, (rates, mean, right) in enumerate(zip(seeds, means, pooled, strict=True)):
+    for place, (rates, mean, table) in enumerate(zip(seeds, means, pooled, strict=True)):
         behind = mean - means[best]
-        gap = None if place == best else percent_around(behind, paired_interval(right - pooled[best], support))
+        gap = None if place == best else percent_around(behind, paired_interval(table, pooled[best]))
         standings.append(
             {
                 "rank": 1 + sum(other > mean + 1e-9 for other in means),
                 "score": mean,
-                "interval": percent_around(mean, np.clip(photo_interval(right, support), 0, 1)),
+                "interval": percent_around(mean, photo_interval(table)),
                 "range": [min(rates), max(rates)] if len(rates) > 1 else None,
                 "difference": behind,
                 "difference_interval": gap,

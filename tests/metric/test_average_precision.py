@@ -129,6 +129,25 @@ def test_intervals_cover_the_truth(photos, recall):
     assert np.mean(widths) < 2 * 3.92 * np.std(values)
 
 
+def test_intervals_allow_for_what_a_small_sample_flatters():
+    """A detector with many confident false boxes, alone and against a good one, on 30 photos."""
+    random = np.random.default_rng(2)
+    good, references = detector(random, 3000, 0.95)
+    strays = ([box(400, 500, 30, 30, CLASSES[n % 2], score=random.uniform(0, 1)) for n in range(4)] for _ in good)
+    poor = [called[1:] + more for called, more in zip(good, strays, strict=True)]
+
+    def figures(chosen):
+        batches = ([[each[n] for n in chosen] for each in (called, references)] for called in (good, poor))
+        a, b = (score_boxes(*BoxCollector().add_batch(*batch).flatten()[:2], 0.5) for batch in batches)
+        return b.scores | {f"paired_{key}": value for key, value in compare_scored(a, b).items()}
+
+    whole, samples = figures(range(3000)), [figures(chosen) for chosen in random.integers(0, 3000, (100, 30))]
+    keys = {"map50": "map50_", "map50_95": "map50_95_", "paired_difference": "paired_"}
+    for key, start in (keys | {"paired_map50_difference": "paired_map50_"}).items():
+        ends = [sample[f"{start}interval"] for sample in samples]
+        assert np.mean([low <= whole[key] <= high for low, high in ends]) >= 0.93, key
+
+
 def test_copies_of_a_photo_do_not_narrow_the_interval():
     predictions, references = detector(np.random.default_rng(0), 20, 0.7)
     once = np.ptp(mean_average_precision(predictions, references)["map50_interval"])

@@ -163,3 +163,23 @@ def test_classes_of_hripcbs_size_get_no_more_than_the_rule_of_three():
 def test_one_large_photo_among_small_ones_is_a_small_class():
     photos = np.append(np.zeros(200, int), np.arange(1, 30))
     assert interval(photos > 0, np.zeros(len(photos), int), photos)[0] < 25
+
+
+@pytest.mark.parametrize("photos_a_class", [[60, 60, 60, 60, 60, 5], [60, 60, 60, 8, 8, 8], [12] * 6])
+def test_paired_interval_allows_for_lost_photos_beside_small_slips(photos_a_class):
+    """Both models slip on single crops, and B loses whole photos of the last class, perhaps none in the sample."""
+    random = np.random.default_rng(0)
+    actual, photos = layout(photos_a_class, 4)
+    covered = []
+    for _ in range(150):
+        slips = random.random((2, len(actual))) < 0.01
+        slips[1] |= struck(random, [1] * 5 + [0.75], actual, photos, True)
+        low, high = compare(*np.where(slips, -1, actual), actual, photos=photos)["interval"]
+        covered.append(low <= 99 * 0.25 / 6 <= high)
+    assert np.mean(covered) >= 0.93
+
+
+def test_a_flawless_design_gets_about_the_exact_interval_of_its_photos():
+    actual, photos = layout([2] * 6, 8)
+    exact = 100 * binomtest(12, 12).proportion_ci().low
+    assert exact < interval(False, actual, photos)[0] < exact + 5

@@ -4,7 +4,8 @@ The synthetic boards are JPEGs with three white fibres each. All calls on 20 goo
 good boards, and 12 defective ones, once clean and once with a fibre laid over each defect.
 
 On the real rigs the reference has only one good photo, so that it makes many false calls. Half of the other photos are
-reviewed by their labels, and the rest are new. The labels of `taped` are model-labelled.
+reviewed by their labels, and the rest are new; on `assembled`, each half in turn.
+The labels of `taped` are model-labelled.
 """
 
 import json
@@ -71,7 +72,7 @@ def fibres(design: int) -> np.ndarray:
 
 def _fall(counts: np.ndarray) -> str:
     before, after = counts[:, 0]
-    return f"false calls {before} to {after} (**{1 - after / max(before, 1):.0%} fewer**)".replace("%", " %")
+    return f"false calls {before} to {after} (**{100 - 100 * after / max(before, 1):.0f} % fewer**)"
 
 
 def _rig(folder: Path) -> str:
@@ -84,7 +85,8 @@ def _rig(folder: Path) -> str:
 def _assembled(folder: Path) -> str:
     labels = json.loads((folder / "defects.json").read_bytes())
     bad = [Labelled(read_image(folder / f"bad/{name}.jpg"), [each["box"] for each in labels[name]]) for name in labels]
-    counts = totals(bad[1::2], before_and_after([read_image(min((folder / "good").iterdir()))], bad[::2]))
+    good = [read_image(min((folder / "good").iterdir()))]
+    counts = sum(totals(bad[1 - half :: 2], before_and_after(good, bad[half::2])) for half in (0, 1))
     return "{}; defects found {} to {}".format(_fall(counts), *counts[:, 1])
 
 

@@ -19,6 +19,7 @@ _THICKNESS_BLUR = 2.5
 _SAME_MATERIAL = 0.35  # of a change in colour: what is this near to the new colour is made of the same
 _EMBEDDED = 0.25  # of a change's rim: with more of its own material around, it has grown out of the board
 _AT_AN_END = 3
+_FEW = 3  # pixels
 _ONE_WAY, _MOSTLY = 0.6, 0.95  # a cosine between changes of colour, and a share of the change
 _TRACK_EDGES = 0.1, 0.3  # quantiles of contrast: pads and print have stronger edges
 
@@ -87,7 +88,9 @@ class Cutout:
     def is_of_the_board(self) -> bool:
         """As opposed to something that lies on it."""
         rim = _grown(self._body, 3) & ~_grown(self._body, 1)
-        is_embedded = self._is_same_material(self._colours[1][rim]).sum() > _EMBEDDED * rim.sum()
+        alike = self._is_same_material(self._colours[1])
+        shows_on_it = np.count_nonzero(alike & self._visible) >= _FEW  # as a white fibre does on tin
+        is_embedded = np.count_nonzero(alike & rim) > _EMBEDDED * rim.sum() and not shows_on_it
         return bool(is_embedded or self._turns_to_tracks.any())
 
     @cached_property
@@ -95,9 +98,10 @@ class Cutout:
         """A bridge or a cut stops at what it joins. A fibre has a loose end, or runs over a track and on."""
         if not self.changes_connectivity:
             return False
-        visible = (self.strength >= 1) & (self._height >= 0.5)
-        patches = patches_of(_grown(visible, 2))  # over a line of print, a white fibre cannot be seen
-        thread = visible & np.isin(patches, patches[self._body])
+        patches = patches_of(
+            _grown(self._visible | self._body, 2)
+        )  # over a line of print, a white fibre cannot be seen
+        thread = (self._visible | self._body) & np.isin(patches, patches[self._body])
         points = np.argwhere(thread)
         first = points[np.linalg.norm(points - points.mean(axis=0), axis=1).argmax()]
         ends = first, points[np.linalg.norm(points - first, axis=1).argmax()]
@@ -108,7 +112,7 @@ class Cutout:
         runs_on = any(0 in end or (end + 1 == thread.shape).any() for end in ends)
         if runs_on or not all(window(end, is_piece).any() for end in around):
             return False
-        stretches = np.count_nonzero(np.bincount(patches_of(thread & ~is_piece).ravel())[1:] >= 2 * _AT_AN_END)
+        stretches = np.count_nonzero(np.bincount(patches_of(thread & ~is_piece).ravel())[1:] >= 2 * _FEW)
         return int(stretches) < 2 or all(self._is_same_material(window(end, self._colours[1])).any() for end in around)
 
     @cached_property
@@ -122,6 +126,11 @@ class Cutout:
     @cached_property
     def _height(self) -> np.ndarray:
         return self._change / (cv2.dilate(self._change, disc(_FRINGE)) + 1e-3)
+
+    @cached_property
+    def _visible(self) -> np.ndarray:
+        """The body of every change in the cutout."""
+        return (self.strength >= 1) & (self._height >= 0.5)
 
     @cached_property
     def _body(self) -> np.ndarray:

@@ -14,11 +14,10 @@ import numpy as np
 
 from pcb_baseline.inspection.comparison import Comparison
 from pcb_baseline.inspection.cutouts import Cutout, cut_out
-from pcb_baseline.inspection.geometry import middle, patches_of
+from pcb_baseline.inspection.geometry import grow, middle, patches_of, touch
 from pcb_baseline.inspection.resemblance import covering, explained, is_the_same_picture
-from pcb_baseline.inspection.spots import Spot
+from pcb_baseline.inspection.spots import Spot, join
 from pcb_baseline.inspection.template import Template
-from pcb_boards.importing.grouping import connected
 
 _SMALLEST_DEFECT = 4  # working pixels that lie together
 _MOST_UNEXPLAINED = 0.15  # of a spot's pixels, in specks smaller than that
@@ -26,7 +25,7 @@ _KIN = 0.4  # of a spot's pixels: a rejection that explains as many is of its ki
 _LARGER = 1.5  # than its kin may a spot be, in length and width
 _OWN_LARGER = 1.1  # the same for one of the board's own materials, where size is what makes a defect
 _SEVERAL = 3  # places or photos
-_PLACE, _AROUND = 6, 20  # working pixels
+_PLACE, _PART, _AROUND = 6, 9, 20  # working pixels
 _CROWD = 200  # spots. Only the strongest few hundred are listed, so a board with this many may hide more, and fails
 _MOST_POINTS = 96  # of one rejection
 _MOST_PIXELS = 4000  # a larger spot is never dismissed by its look
@@ -45,13 +44,12 @@ class Rejections:
     each: Sequence[Rejection]
 
     def sift(self, spots: list[Spot], comparison: Comparison, strength: np.ndarray, template: Template) -> list[Spot]:
-        """The spots that stand. Those that lie together may be one thing, so a look excuses all of them or none."""
+        """The spots that stand. A call may be one thing in several spots, so it is dismissed whole or not at all."""
         called, dismissed = [spot for spot in spots if spot.evidence > 1], set[int]()
-        for group in _groups(called):
-            cutouts = [(spot, cut_out(spot, comparison, strength, template)) for spot in group]
-            rest = {id(spot): cutout for spot, cutout in cutouts if not self._by_picture(cutout)}
-            is_excused = all(map(self._by_look, rest.values()))
-            dismissed |= {id(spot) for spot in group if is_excused or id(spot) not in rest}
+        for call in join(called):
+            parts = [spot for spot in called if touch(grow(call.core, _PART), spot.core)]
+            if all(self.grounds(cut_out(spot, comparison, strength, template)) for spot in parts):
+                dismissed.update(map(id, parts))
         if len(dismissed) == len(called) >= _CROWD:
             return spots
         return [spot for spot in spots if id(spot) not in dismissed]
@@ -142,13 +140,6 @@ class Rejections:
 
 def _some(points: np.ndarray, most: int) -> np.ndarray:
     return points[np.random.default_rng(0).permutation(len(points))[:most]]
-
-
-def _groups(spots: list[Spot]) -> list[list[Spot]]:
-    cores = np.reshape([spot.core for spot in spots], (-1, 4))
-    reaches = (cores[:, None, :2] <= cores[:, 2:] + _PLACE).all(axis=2)
-    links = [np.flatnonzero(row).tolist() for row in reaches & reaches.T]
-    return [[spots[index] for index in group] for group in connected(links)]
 
 
 def _lie_within(distance: float, first: Cutout, second: Cutout) -> bool:

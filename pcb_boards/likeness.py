@@ -13,6 +13,7 @@ from pcb_boards.records import Box
 TURNS = tuple(Turn(*flags) for flags in product((False, True), repeat=3))  # the first changes nothing
 _EDGE_PIXELS = 1.5  # rounding, and tools that count from 1, move a box's edge this far
 _RIDGE = 0.01  # squared grey levels
+LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _CHANNELS = np.ones(3, np.float32)
 
 
@@ -24,6 +25,12 @@ def places_of(boxes: Sequence[Box] | np.ndarray, size: Sequence[int] | np.ndarra
 def tolerance_of(size: Sequence[int] | np.ndarray) -> np.ndarray:
     """How far a place in a picture of this size may be from the true one."""
     return _EDGE_PIXELS / np.min(size, axis=-1)
+
+
+def have_one_shape(sizes: np.ndarray) -> np.ndarray:
+    """For ... x 2 pictures x 2 sides: whether one may be the other, scaled and perhaps turned."""
+    short, long = np.sort(sizes).T
+    return abs(short[0] * long[1] - short[1] * long[0]) <= _EDGE_PIXELS * long.max(axis=0)
 
 
 def turned_places(places: np.ndarray, turn: Turn) -> np.ndarray:

@@ -87,6 +87,11 @@ class Sample:
     size: tuple[int, int]  # width and height of the upright picture
     ignored: tuple[Shape, ...] = ()  # areas that are neither a defect nor background: crowds, void pixels
 
+    @property
+    def is_crop(self) -> bool:
+        """Whether the whole picture is its one defect."""
+        return len(self.shapes) == 1 and self.shapes[0].box == (0, 0, *self.size)
+
 
 @dataclass(frozen=True, order=True)
 class LeftOut:

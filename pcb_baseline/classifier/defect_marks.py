@@ -17,11 +17,10 @@ from pcb_boards.records import digest_of
 
 _DEFECT = "look"  # starts the key of a defect's mark
 _PLACE_STEPS, _HASH_BITS, _MOST_NEIGHBOURS = 4096, 256, 32
-_WHOLE = (0, 0, _PLACE_STEPS, _PLACE_STEPS)
 # The bits of a perceptual hash that a copy may change; another picture changes about half. Resizing a photo moves the
-# edges of a small box, whereas a ready crop keeps them, and has no place that would tell it from others.
-_MOST_CHANGED_IF_RESIZED, _MOST_CHANGED, _MOST_CHANGED_IN_CROP = 72, 28, 16
-_THUMBNAIL, _THUMBNAIL_OF_CROP = 8, 16
+# edges of a small box.
+_MOST_CHANGED_IF_RESIZED, _MOST_CHANGED = 72, 28
+_THUMBNAIL = 8
 
 
 def defect_marks(rows: Sequence[CropRow], crops: Crops) -> dict[str, int | None]:
@@ -111,33 +110,26 @@ def _tolerance(side: int) -> float:
 
 
 def _most_changed(defect: _Defect, other: _Defect) -> int:
-    if defect.place == _WHOLE:
-        return _MOST_CHANGED_IN_CROP
     return _MOST_CHANGED if (defect.side, defect.place) == (other.side, other.place) else _MOST_CHANGED_IF_RESIZED
 
 
 def _defects(rows: Sequence[CropRow], crops: Crops, turns: Sequence[Turn]) -> Iterator[tuple[CropRow, Turn, _Defect]]:
     """Each defect as it would be after each turn. A crop of one colour shows nothing to know it by."""
-    for is_crop, side in ((False, _THUMBNAIL), (True, _THUMBNAIL_OF_CROP)):
-        exact = [
-            at
-            for at, row in enumerate(rows)
-            if row.offset == (0, 0) and (row.box == (0, 0, *row.sample.size)) == is_crop
-        ]
-        seen = [(rows[at], cells) for at in exact if (cells := thumbnail(crops[at], side)).any()]
-        if not seen:
-            continue
-        thumbnails = np.array([cells for _, cells in seen])
-        places = places_of([row.box for row, _ in seen], np.array([row.sample.size for row, _ in seen]))
-        names = [
-            (mark_of("class", row.label)[:4], mark_of("photo", row.photo)[:8], min(row.sample.size)) for row, _ in seen
-        ]
-        for turn in turns:
-            steps = np.rint(turned_places(places, turn) * _PLACE_STEPS).astype(int).tolist()
-            cells = turned_pictures(thumbnails, turn).reshape(len(seen), -1)
-            hashes = np.packbits(cells @ planes(_HASH_BITS, side**2).T > 0, axis=1)
-            for (row, _), name, place, bits in zip(seen, names, steps, hashes, strict=True):
-                yield row, turn, _Defect(*name, tuple(place), bits.tobytes())
+    exact = [at for at, row in enumerate(rows) if row.offset == (0, 0) and not row.sample.is_crop]
+    seen = [(rows[at], cells) for at in exact if (cells := thumbnail(crops[at], _THUMBNAIL)).any()]
+    if not seen:
+        return
+    thumbnails = np.array([cells for _, cells in seen])
+    places = places_of([row.box for row, _ in seen], np.array([row.sample.size for row, _ in seen]))
+    names = [
+        (mark_of("class", row.label)[:4], mark_of("photo", row.photo)[:8], min(row.sample.size)) for row, _ in seen
+    ]
+    for turn in turns:
+        steps = np.rint(turned_places(places, turn) * _PLACE_STEPS).astype(int).tolist()
+        cells = turned_pictures(thumbnails, turn).reshape(len(seen), -1)
+        hashes = np.packbits(cells @ planes(_HASH_BITS, _THUMBNAIL**2).T > 0, axis=1)
+        for (row, _), name, place, bits in zip(seen, names, steps, hashes, strict=True):
+            yield row, turn, _Defect(*name, tuple(place), bits.tobytes())
 
 
 def mark_of(*parts: object) -> str:

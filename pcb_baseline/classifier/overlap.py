@@ -1,7 +1,7 @@
 """Which photos a model was trained on, so that no score counts them.
 
 A model may be published while its boards stay secret, so the record holds no name and no picture: only digests, and
-for each defect its place in fractions of the photo and a perceptual hash.
+for each defect its place in fractions of the photo and a perceptual hash; for a ready crop, its size.
 """
 
 import json
@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from pcb_baseline.classifier.crop_marks import by_crop_marks, crop_marks, is_crop_mark
 from pcb_baseline.classifier.defect_marks import by_defect_marks, defect_marks, is_defect_mark, mark_of, planes
 from pcb_baseline.runtime.model_folders import model_folder
 from pcb_baseline.runtime.sessions import open_onnx
@@ -35,7 +36,7 @@ def read_record(model: str | Path) -> dict[str, Any] | None:
 
 def photo_marks(rows: Sequence[CropRow], crops: Crops) -> dict[str, int | None]:
     """What `trained_on` will know these rows' photos by. A defect's mark comes with the bits that may change."""
-    return {mark: None for _, mark in _sure_marks(rows)} | defect_marks(rows, crops)
+    return {mark: None for _, mark in _sure_marks(rows)} | defect_marks(rows, crops) | crop_marks(rows, crops)
 
 
 def trained_on(model: str | Path, rows: Sequence[CropRow], crops: Crops) -> set[str] | None:
@@ -47,9 +48,9 @@ def trained_on(model: str | Path, rows: Sequence[CropRow], crops: Crops) -> set[
 def recognised(marks: Mapping[str, Any], rows: Sequence[CropRow], crops: Crops) -> set[str]:
     """The photos among `rows` that have these marks."""
     found = {rows[at].photo for at, mark in _sure_marks(rows) if mark in marks}
-    if any(value is not None and not is_defect_mark(key) for key, value in marks.items()):
+    if any(value is not None and not is_defect_mark(key) and not is_crop_mark(key) for key, value in marks.items()):
         found |= _by_format_1_marks(marks, rows, crops)
-    return found | by_defect_marks(marks, rows, crops)
+    return found | by_defect_marks(marks, rows, crops) | by_crop_marks(marks, rows, crops)
 
 
 def _sure_marks(rows: Sequence[CropRow]) -> Iterator[tuple[int, str]]:

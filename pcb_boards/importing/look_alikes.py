@@ -47,9 +47,9 @@ def find_copies(samples: Sequence[Sample], photos: Sequence[Hashable], contents:
     by_classes: dict[tuple[bool, tuple[str, ...]], list[int]] = defaultdict(list)
     located = []
     for at, sample in enumerate(samples):
-        is_crop = len(sample.shapes) == 1 and sample.shapes[0].box == (0, 0, *sample.size)
-        by_classes[is_crop, tuple(sorted("" if any_class else shape.label for shape in sample.shapes))].append(at)
-        located += [at] if sample.shapes and not is_crop else []
+        classes = tuple(sorted("" if any_class else shape.label for shape in sample.shapes))
+        by_classes[sample.is_crop, classes].append(at)
+        located += [at] if classes and not sample.is_crop else []
 
     def distinct(members: list[int]) -> list[int]:
         kept = list({contents[samples[at].name]: at for at in members}.values())

@@ -36,7 +36,7 @@ _CLOSE_CALL, _MOST_CLOSE_CALLS = 1.05, 3
 def copies_of_crops(crops: Sequence[Sample]) -> Iterator[Match]:
     """Pairs of crops, by position."""
     index = PictureIndex(crops, _CROP)
-    pairs, (near, far) = index.neighbours(_CROP_NEIGHBOURS, (_NEAR_RANK, _FAR_RANK))
+    pairs, (near, far) = index.neighbours(_CROP_NEIGHBOURS, (min(_NEAR_RANK, max(len(crops) // 2, 2)), _FAR_RANK))
     allowed = np.maximum(_SHARE_OF_RANK * near, np.minimum(_SHARE_OF_RANK * far, _NEARLY_IDENTICAL))
     ties = [[at] for at in range(len(crops))]
     while True:

@@ -15,14 +15,13 @@ from pcb_boards.images import BadImage, read_thumbnail
 from pcb_boards.importing.grouping import similar_blocks
 from pcb_boards.importing.picture_views import View, usual_sizes, views_of
 from pcb_boards.importing.polar_looks import Detail, Fit, best_fit, colour_correlation, rings_of, signatures, spectra_of
+from pcb_boards.likeness import LUMA, have_one_shape
 from pcb_boards.records import Sample
 from pcb_boards.workers import map_photos
 
 _KEPT = 48  # pixels a side
 _UPRIGHT = 0.02  # radians
-_ROUNDING = 1.5  # pixels
 _SAME_SHARE = 0.05
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32)[:, None, None]
 _GREY = 0.01  # the most that a grey picture's mean colours differ by, as a share
 _VALUES_AT_ONCE = 1 << 16
 # By brightness alone, a recoloured copy is up to this many times as far as it is in colour, and never beyond a limit.
@@ -106,9 +105,7 @@ class PictureIndex:
         sizes = [self._sizes[at] for at in self._owners.tolist()]
         is_free = np.array([size in self._usual or size[0] == size[1] for size in sizes])
         is_free |= np.array([view.shear != 0 for view in self._views])[self._original]
-        short, long = np.sort(sizes)[pairs].T
-        off_by = abs(short[0] * long[1] - short[1] * long[0]) / long.max(axis=0)
-        return is_free[pairs].any(axis=1) | (off_by <= _ROUNDING)
+        return is_free[pairs].any(axis=1) | have_one_shape(np.array(sizes)[pairs])
 
     def matches(self, pairs: np.ndarray, farthest: np.ndarray) -> list[Match]:
         """Those of the pairs that are no farther apart than this, the nearest first."""
@@ -150,7 +147,7 @@ class PictureIndex:
     def _rings_of(self, views: np.ndarray) -> np.ndarray:
         rings = self._rings[self._original[views]].astype(np.float32)
         greyed = views >= self._in_own_colours
-        rings[greyed] = (rings[greyed] * _LUMA).sum(axis=1, keepdims=True)
+        rings[greyed] = (rings[greyed] * LUMA[:, None, None]).sum(axis=1, keepdims=True)
         return rings
 
     def _batches(self, count: int) -> Iterator[np.ndarray]:

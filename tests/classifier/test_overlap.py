@@ -42,16 +42,34 @@ def test_the_same_boxes_on_another_board_are_not_a_copy(marks, tmp_path):
     assert recognised(marks, *rows_and_crops(opened(tmp_path, {"a.jpg": photo, "a.xml": annotation}))) == set()
 
 
-def test_ready_crops_are_recognised(tmp_path):
+RECOLOURINGS = {
+    "none": lambda crop: crop,
+    "grey": lambda crop: crop.convert("L"),
+    "gamma": lambda crop: crop.point(lambda v: 255 * (v / 255) ** 0.5),
+    "hue": lambda crop: (
+        crop.convert("HSV").point([*range(90, 256), *range(90), *range(256), *range(256)]).convert("RGB")
+    ),
+}
+
+
+@pytest.mark.parametrize("colours", RECOLOURINGS)
+def test_ready_crops_are_recognised(tmp_path, colours):
     crops = [(shape.label, Image.fromarray(read_image(s.image)).crop(shape.box)) for s in TRAINED for shape in s.shapes]
     first = opened(
         tmp_path / "a", {f"{label}/{at}.png": encode(crop, "PNG") for at, (label, crop) in enumerate(crops[::2])}
     )
-    turned = [(label, crop.transpose(Image.Transpose.ROTATE_270).resize((96, 96))) for label, crop in crops]
+    turned = [
+        (label, RECOLOURINGS[colours](crop).transpose(Image.Transpose.ROTATE_270).resize((96, 96)))
+        for label, crop in crops
+    ]
     second = opened(
         tmp_path / "b", {f"{label}/n{at}.jpg": encode(crop, quality=90) for at, (label, crop) in enumerate(turned)}
     )
-    assert recognised(marks_of(first), *rows_and_crops(second)) == {f"n{at}" for at in range(0, len(crops), 2)}
+    copies = {sample.photo for sample in second.samples if sample.name[-5] in "02468"}
+    assert recognised(marks_of(first), *rows_and_crops(second)) == copies
+    # Undrilled pads of one design may be as alike as copies, and are then one photo.
+    others = [sample for sample in second.samples if sample.name[-5] in "13579"]
+    assert {sample.shapes[0].label for sample in others if sample.photo in copies} <= {"missing_hole"}
 
 
 def test_the_record_names_nothing(marks):

@@ -15,7 +15,8 @@ _FEATURE_PIXELS = 560_000  # features are matched on a template no larger than t
 _MOST_AREAS = 12  # times the template's features, for a photo with room for many boards
 _FEWEST_MATCHES = 10
 _LIKE_SCALE = 0.15
-_INSET = 3  # pixels, at each level
+_INSET, _LEAST_INSET = 6, 3  # pixels, at each level: as far as a relief reaches, and where edges are scarce
+_CUT = 0.015
 
 # Agreements: 1 for the same picture, about 0 for two unrelated ones.
 LEAST_AGREEMENT = 0.45
@@ -68,10 +69,8 @@ class Aligner:
         self._feature_level = halvings(self._size, _FEATURE_PIXELS, 128)
         self._levels = range(min(self._feature_level, 1), self._feature_level + 3)
         reliefs = self._pyramid(pixels)
-        # Near its rim, a photo's relief depends on what lies around the board. A scan may have no other edges to spare.
-        inset = square(0 if is_scan else _INSET)
         self._edges = {
-            level: Edges(reliefs[level], cv2.erode(halve(board, level), inset, borderValue=0), 2**level, self._size)
+            level: _inner_edges(reliefs[level], halve(board, level), level, self._size, is_scan)
             for level in reversed(self._levels)
         }
         picture, mask = reliefs[self._feature_level], halve(board, self._feature_level)
@@ -128,12 +127,21 @@ class Aligner:
         for _ in range(3):  # a matched homography's far corners may be well out, and come in by stages
             before = warp
             for level, edges in self._edges.items():
-                warp = edges.fit(photo[level], warp if in_place else warp.flattened())
+                warp = edges.fit(photo[level], warp.recentred() if in_place else warp.flattened())
                 if level == judge and (agreement := edges.agreement(photo[level], warp)) < LEAST_AGREEMENT / 2:
                     return Fit(agreement, warp)
             if in_place or warp.is_near(before, 4 << self._feature_level):
                 break
         return Fit(self._edges[judge].agreement(photo[judge], warp) if warp.is_plausible() else 0.0, warp)
+
+
+def _inner_edges(relief: np.ndarray, board: np.ndarray, level: int, size: tuple[int, int], is_scan: bool) -> Edges:
+    """Near its rim, a board's relief depends on how it was cut and on what lies around. A scan's tile has no rim."""
+    for inset in (0,) if is_scan else (_INSET + round(_CUT * min(size_of(board))), _LEAST_INSET):
+        edges = Edges(relief, cv2.erode(board, square(inset), borderValue=0), 2**level, size)
+        if not edges.too_few:
+            break
+    return edges
 
 
 def _features(relief: np.ndarray, detector: cv2.Feature2D, mask: np.ndarray | None) -> Features:

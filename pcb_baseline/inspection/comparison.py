@@ -7,8 +7,8 @@ import numpy as np
 
 from pcb_baseline.inspection.flow import find_flow
 from pcb_baseline.inspection.geometry import blur, corners, grow, size_of, square
-from pcb_baseline.inspection.light import measure_light
-from pcb_baseline.inspection.template import Template, inner, is_scan, tiles
+from pcb_baseline.inspection.light import Light, measure_light
+from pcb_baseline.inspection.template import TILE, Template, inner, is_scan, tiles
 from pcb_baseline.inspection.verdict import NotInspected
 from pcb_baseline.inspection.warp import Warp
 
@@ -19,6 +19,8 @@ _FEWEST_FLAT = 200  # places
 _RIDGE = 20  # grey levels squared: a colour that varies less than this on the board is left as it is
 _LEAST_CONTRAST = 0.7
 _MOST_LOST = 0.4  # of the template's pattern
+_MOST_NOISE = 2.5  # times the least threshold, unless that is under 0.4 of the copper's contrast
+NOISE_MARGIN = 6.5  # standard deviations: a million pixels of noise stay below it
 SMOOTH = 0.08  # a roughness: two captures of one flat board stay below it
 
 
@@ -49,6 +51,8 @@ def align(small: np.ndarray, warp: Warp, template: Template) -> Aligned:
     if not template.is_scan:  # a tile may have so few tracks that one defect takes most of them
         _check_pattern(*_busy_tiles(photo, template.pixels, seen, template), template=template)
     light = None if template.is_scan and is_scan(small) else measure_light(photo, template, seen)
+    if not template.is_scan:
+        _check_noise(small, warp, light, seen, template)
     photo = light.correct(photo) if light else photo
     expected = light.clip(template.pixels) if light else template.pixels
     if _best_blur(*_busy_tiles(photo, expected, seen, template))[1] > SMOOTH:
@@ -134,6 +138,16 @@ def _check_pattern(photo: np.ndarray, expected: np.ndarray, template: Template) 
     likeness = (ours * theirs).sum(axis=(1, 2)) / np.sqrt((ours**2).sum(axis=(1, 2)) * (theirs**2).sum(axis=(1, 2)) + 1)
     if np.count_nonzero(patterned & (likeness < 0.2)) > max(4, _MOST_LOST * np.count_nonzero(patterned)):
         raise NotInspected("much of the board's pattern is missing: it is hidden, out of focus, or of another design")
+
+
+def _check_noise(small: np.ndarray, warp: Warp, light: Light | None, seen: np.ndarray, template: Template) -> None:
+    """In the photo as it came: turning or shifting it smooths the pixels' noise, and would hide how much there is."""
+    middles = warp(places_in_view(template.plain_places, seen) + TILE / 2)
+    plain = np.vstack([cv2.getRectSubPix(small, (TILE, TILE), (x + 0.5, y + 0.5)) for x, y in middles.round().tolist()])
+    plain = template.copper.tone(cv2.transform(plain, light.colours) if light else plain).astype(np.float32)
+    after_smoothing = 0.32 * float(np.median(inner(plain - blur(plain, 1)).std(axis=(1, 2))))
+    if NOISE_MARGIN * after_smoothing > max(_MOST_NOISE * template.threshold, 0.4 * template.copper.contrast):
+        raise NotInspected("the photo is too noisy to show a small defect")
 
 
 def _match_colours(photo: np.ndarray, expected: np.ndarray, template: Template) -> np.ndarray:

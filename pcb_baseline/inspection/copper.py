@@ -5,14 +5,14 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from pcb_baseline.inspection.copper_votes import copper_votes
 from pcb_baseline.inspection.geometry import above, blur, size_of, square
 
 _SHORTEST_EDGE = 30  # pixels: weave and grain give only shorter ones
 _SIDE = 2.5  # pixels from an edge, where its colours are read
 _MOST_EDGES = 3000
 _MOST_PIXELS = 2_000_000
-_ROUND = 0.8  # the share of its enclosing circle that a drilled hole fills
-_WIDEST_HOLE = 0.6  # of its pad: a thinner ring may as well be the clearance between a pad and a copper pour
+_CLEAR_RATIO, _CLEAR_LEAD = 1.5, 4  # of the votes for one tone over those for the other
 
 
 class Copper:
@@ -36,16 +36,23 @@ class Copper:
         self.step = float(np.percentile(lengths, 40)) if len(steps) else 441.0  # the same as a distance in RGB
 
     def tone(self, pixels: np.ndarray) -> np.ndarray:
-        return cv2.transform(pixels, self.channels[:1])
+        return cv2.extractChannel(cv2.transform(pixels, self.channels), 0)  # twice as fast as that row alone
+
+    @property
+    def is_light(self) -> bool:
+        """Copper is usually black in a scan and bright in a photo. Its shapes overrule that."""
+        return not self._is_scan if self.is_guessed else bool(self._is_shown_light)
+
+    @property
+    def is_guessed(self) -> bool:
+        return self._is_shown_light is None
 
     @cached_property
-    def is_light(self) -> bool:
-        """Copper is usually black in a scan and bright in a photo. Pads overrule that."""
+    def _is_shown_light(self) -> bool | None:
         if self._told is not None:
             return self._told
-        light, dark = (_pad_votes(mask) for mask in self._masks)
-        # In a photo, the clearance about a via in a pour also looks like a dark pad, so those count for less.
-        return light > 2 * dark + 2.5 if self._is_scan else dark <= 3 * light + 2.5
+        light, dark = (copper_votes(mask, self._board) for mask in self._masks)
+        return light > dark if max(light, dark) > _CLEAR_RATIO * min(light, dark) + _CLEAR_LEAD else None
 
     @cached_property
     def finest(self) -> float:
@@ -56,6 +63,12 @@ class Copper:
             ridge = depth[(depth >= cv2.dilate(depth, square(1))) & (depth > 1)]
             widths.append(2 * float(np.percentile(ridge, 15)) - 1 if len(ridge) > _SHORTEST_EDGE else np.inf)
         return min(*widths, 100.0)
+
+    @cached_property
+    def middle_tone(self) -> float:
+        """Between the two sides of the board's usual edge."""
+        middles = (self.light + self.dark) / 2 @ self.channels[0, :3] + self.channels[0, 3]
+        return float(np.percentile(middles, 40)) if len(middles) and not self._is_scan else 128
 
     def edge_colours(self, weakest: float = 0.25, strongest: float = 0.75) -> tuple[np.ndarray, np.ndarray]:
         """On the light and the dark side of the edges within these quantiles of contrast."""
@@ -81,9 +94,7 @@ class Copper:
     @cached_property
     def _masks(self) -> tuple[np.ndarray, np.ndarray]:
         """The light and the dark side of the board's usual edge."""
-        middles = (self.light + self.dark) / 2 @ self.channels[0, :3] + self.channels[0, 3]
-        level = float(np.percentile(middles, 40)) if len(middles) and not self._is_scan else 128
-        light = above(blur(self.tone(self._pixels), 0.7), level)
+        light = above(blur(self.tone(self._pixels), 0.7), self.middle_tone)
         return light & self._board, ~light & self._board
 
 
@@ -111,28 +122,3 @@ def _sides_of_edges(pixels: np.ndarray, board: np.ndarray) -> tuple[np.ndarray, 
     sides = np.array([pixels[*np.rint(np.c_[y, x] + way * step[:, ::-1]).astype(int).T] for way in (1, -1)], np.float32)
     first_is_light = sides[0].sum(axis=1, keepdims=True) > sides[1].sum(axis=1, keepdims=True)
     return np.where(first_is_light, sides[0], sides[1]), np.where(first_is_light, sides[1], sides[0])
-
-
-def _pad_votes(mask: np.ndarray) -> float:
-    """Copper has discs that a track leads out of, or that are drilled. Bare board hardly ever has either."""
-    outlines, nesting = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
-    filled, drilled = mask.copy(), np.zeros_like(mask)
-    for outline, (*_, parent) in zip(outlines, nesting[0] if outlines else (), strict=True):
-        if parent >= 0 and cv2.contourArea(outline) > _ROUND * np.pi * (cv2.minEnclosingCircle(outline)[1] - 0.5) ** 2:
-            for canvas in (filled, drilled):
-                cv2.fillPoly(canvas, [outline], (255,))
-    depth = cv2.distanceTransform(filled, cv2.DIST_L2, 5)
-    peaks = ((depth >= cv2.dilate(depth, square(4))) & (depth >= 4) & (depth < 200)).astype(np.uint8)
-    centres = np.rint(cv2.connectedComponentsWithStats(peaks)[3][1:]).astype(int)
-    if not len(centres):
-        return 0.0
-    angles = np.linspace(0, 2 * np.pi, 48, endpoint=False)
-    radii = 1.3 * depth[centres[:, 1], centres[:, 0], None] + 1
-    x, y = (np.rint(centres[:, [i]] + radii * wave(angles)).astype(int) for i, wave in enumerate((np.cos, np.sin)))
-    seen = (x >= 0) & (y >= 0) & (x < mask.shape[1]) & (y < mask.shape[0])
-    ring = np.where(seen, filled[y.clip(0, len(mask) - 1), x.clip(0, mask.shape[1] - 1)] > 0, True)
-    is_disc, has_track = ring.mean(axis=1) < 0.33, (ring & seen).any(axis=1)
-    hole = cv2.distanceTransform(drilled, cv2.DIST_L2, 5)[centres[:, 1], centres[:, 0]]
-    is_disc &= hole < _WIDEST_HOLE * depth[centres[:, 1], centres[:, 0]]
-    is_drilled = hole > 0
-    return float((is_disc * (0.2 * has_track + 1.0 * is_drilled + 2.0 * (has_track & is_drilled))).sum())

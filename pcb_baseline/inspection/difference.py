@@ -5,14 +5,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from pcb_baseline.inspection.comparison import SMOOTH, Comparison, places_in_view
-from pcb_baseline.inspection.geometry import Box, above, blur, disc, grow, halve, size_of, square, window
+from pcb_baseline.inspection.comparison import NOISE_MARGIN, SMOOTH, Comparison, places_in_view
+from pcb_baseline.inspection.geometry import Box, above, blur, disc, grow, halve, quantile, size_of, square, window
 from pcb_baseline.inspection.template import TILE, Template, inner, tiles
-from pcb_baseline.inspection.verdict import NotInspected
 
 _SMOOTHING = 1.0  # pixels: differences are averaged over about the smallest defect
-_NOISE_MARGIN = 6.5  # standard deviations: a million pixels of noise stay below it
-_MOST_NOISE = 2.5  # times the least threshold, unless that is under 0.4 of the copper's contrast
 _COLOUR_THRESHOLD = 1.2  # times that for brightness: cameras and JPEG keep colour less well
 _SCAN_COLOUR = 25  # grey levels
 _RAGGEDNESS = 0.8  # pixels of blur that a sharp scan's ragged edges pass for
@@ -30,7 +27,9 @@ class Difference(NamedTuple):
 
 
 def find_difference(comparison: Comparison, template: Template) -> Difference:
-    ours, theirs = (template.copper.tone(pixels) for pixels in (comparison.photo, comparison.template))
+    (ours, our_tints), (theirs, their_tints) = (
+        _tone_and_tints(pixels, template) for pixels in (comparison.photo, comparison.template)
+    )
     busy, plain = (places_in_view(each, comparison.seen) for each in (template.busy_places, template.plain_places))
     seen, contrast = comparison.seen, template.copper.contrast
     # Blur flattens a small defect, so the threshold follows it down as far as the noise allows.
@@ -38,9 +37,7 @@ def find_difference(comparison: Comparison, template: Template) -> Difference:
         threshold = template.threshold / (1 + 0.25 * max(0, comparison.softness**2 - _RAGGEDNESS**2))
         for_colour = float(_SCAN_COLOUR)
     else:
-        noise = _NOISE_MARGIN * _noise(ours, theirs, plain)
-        if _NOISE_MARGIN * _grain(ours, plain) > max(_MOST_NOISE * template.threshold, 0.4 * contrast):
-            raise NotInspected("the photo is too noisy to show a small defect")
+        noise = NOISE_MARGIN * _noise(ours, theirs, plain)
         made_apart = contrast * _MOST_OF_CONTRAST * min(1, max(0, 2 * comparison.roughness / SMOOTH - 1))
         threshold = max(template.threshold / (1 + 0.05 * comparison.softness**2), made_apart, min(noise, contrast / 2))
         for_colour = max(_COLOUR_THRESHOLD * template.threshold, made_apart)
@@ -49,17 +46,30 @@ def find_difference(comparison: Comparison, template: Template) -> Difference:
         tolerance = _tolerance(tiles(ours, busy), tiles(theirs, busy), threshold, template)
     if tolerance and not template.is_scan:
         seen = seen & above(template.depth, _CUT * min(template.size))
+        ours = _with_less_shine(ours, theirs, template)
     edge_share = float(np.clip(comparison.roughness, *_EDGE_SHARES))
     strength = _in_thresholds(ours, theirs, threshold, tolerance, 0 if template.is_scan else edge_share)
 
-    tints = [cv2.transform(halve(each), template.copper.channels) for each in (comparison.photo, comparison.template)]
-    if not template.is_scan or np.ptp(tints[0][::2, ::2, 1:], axis=(0, 1)).max() > _SCAN_COLOUR:
-        places = np.minimum(plain // 2, np.array(size_of(tints[0])) - TILE)
-        for_colour = max(for_colour, _NOISE_MARGIN * _noise(tints[0][..., 1:], tints[1][..., 1:], places))
-        channels = zip(*(cv2.split(each)[1:] for each in tints), strict=True)
-        colour = cv2.max(*(_in_thresholds(a, b, for_colour, -(-tolerance // 2), _EDGE_SHARES[0]) for a, b in channels))
-        strength = cv2.max(strength, cv2.resize(colour, size_of(strength)))
-    return Difference(cv2.copyTo(strength, seen), tolerance)
+    if not template.is_scan or max(map(np.ptp, our_tints)) > _SCAN_COLOUR:
+        places = np.minimum(plain // 2, np.array(size_of(our_tints[0])) - TILE)
+        for_colour = max(for_colour, NOISE_MARGIN * _noise(cv2.merge(our_tints), cv2.merge(their_tints), places))
+        tints = zip(our_tints, their_tints, strict=True)
+        colour = cv2.max(*(_in_thresholds(a, b, for_colour, -(-tolerance // 2), _EDGE_SHARES[0]) for a, b in tints))
+        cv2.max(strength, cv2.resize(colour, size_of(strength)), dst=strength)
+    np.copyto(strength, 0, where=seen == 0)
+    return Difference(strength, tolerance)
+
+
+def _with_less_shine(photo: np.ndarray, expected: np.ndarray, template: Template) -> np.ndarray:
+    """Copper shines as it happens to lie, so it counts half where what is light already is lighter still."""
+    dimmed = cv2.min(photo, cv2.addWeighted(photo, 0.5, expected, 0.5, 0))
+    return cv2.copyTo(dimmed, above(expected, template.copper.middle_tone), photo)
+
+
+def _tone_and_tints(pixels: np.ndarray, template: Template) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The two tints are at half the size, as cameras and JPEG keep them."""
+    tone, *tints = cv2.split(cv2.transform(pixels, template.copper.channels))
+    return tone, list(map(halve, tints))
 
 
 def share_beyond_etching(comparison: Comparison, template: Template, tolerance: int, core: Box) -> float:
@@ -76,12 +86,6 @@ def _noise(photo: np.ndarray, expected: np.ndarray, places: np.ndarray) -> float
     """The standard deviation of the smoothed difference in a typical plain tile."""
     difference = blur(tiles(photo, places).astype(np.float32) - tiles(expected, places), _SMOOTHING)
     return float(np.median(difference.reshape(len(places), TILE, -1)[:, 2:-2].std(axis=(1, 2))))
-
-
-def _grain(photo: np.ndarray, places: np.ndarray) -> float:
-    """How much of the photo's own pixel noise is left after smoothing."""
-    plain = tiles(photo, places).astype(np.float32)
-    return 0.32 * float(np.median(inner(plain - blur(plain, _SMOOTHING)).std(axis=(1, 2))))
 
 
 def _tolerance(photo: np.ndarray, expected: np.ndarray, threshold: float, template: Template) -> int:
@@ -103,11 +107,12 @@ def _in_thresholds(
     contrast = cv2.dilate(cv2.morphologyEx(expected, cv2.MORPH_GRADIENT, square(1)), square(2))
     some_excess, some_contrast = excess[::5, ::5].ravel(), contrast[::5, ::5].ravel()
     strong = some_contrast > _STRONG_EDGE
-    share = 2.7 * np.percentile(some_excess[strong] / some_contrast[strong], 99) if strong.sum() > 500 else 0
+    share = 2.7 * quantile(some_excess[strong] / some_contrast[strong], 0.99) if strong.sum() > 500 else 0
     if not share:
         return excess * np.float32(1 / threshold)
     thresholds = np.hypot(threshold, min(share, most_share) * np.arange(256))
-    return cv2.multiply(excess, cv2.LUT(contrast, (1 / thresholds).astype(np.float32)), dtype=cv2.CV_32F)
+    weights = cv2.LUT(contrast, (1 / thresholds).astype(np.float32))
+    return np.multiply(weights, excess, out=weights)
 
 
 def _excess(photo: np.ndarray, expected: np.ndarray, tolerance: int) -> np.ndarray:

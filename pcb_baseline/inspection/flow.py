@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from pcb_baseline.inspection.geometry import blur, halve, sample, size_of
+from pcb_baseline.inspection.geometry import blur, halve, quantile, sample, size_of
 from pcb_baseline.inspection.warp import CELL, resample
 
 _WINDOW = 1.5  # cells: far wider than a defect, which must not be able to pull the picture over itself
@@ -19,7 +19,7 @@ def find_flow(photo: np.ndarray, template: np.ndarray, inspected: np.ndarray) ->
         ours, theirs = (blur(halve(pixels).astype(np.float32), sigma) for pixels in (moved, template))
         dx, dy = (cv2.Sobel((ours + theirs) / 2, -1, *order, scale=1 / 16) for order in ((1, 0), (0, 1)))
         steepness, error = dx * dx + dy * dy, ours - theirs
-        usual = float(np.percentile(steepness[::3, ::3], 90)) + 1
+        usual = float(quantile(steepness[::3, ::3].ravel(), 0.9)) + 1
         # Each edge has an equal say, unless it is further out than any drift.
         weights = inside / (steepness + usual + (error / _MOST_DRIFT) ** 2)
         across, down = weights * dx, weights * dy

@@ -1,6 +1,7 @@
 """Sizes, homographies and boxes. A homography maps pixel centres, as OpenCV's do; a box runs along pixel edges."""
 
 from collections.abc import Callable
+from typing import Any
 
 import cv2
 import numpy as np
@@ -72,6 +73,11 @@ def grow(box: Box, margin: float) -> Box:
     return box[0] - margin, box[1] - margin, box[2] + margin, box[3] + margin
 
 
+def shifted(box: Box, by: Box) -> Box:
+    """Each edge by its own distance."""
+    return box[0] + by[0], box[1] + by[1], box[2] + by[2], box[3] + by[3]
+
+
 def middle(box: Box) -> tuple[float, float]:
     return (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
 
@@ -113,7 +119,15 @@ def window(box: Box, pixels: np.ndarray) -> np.ndarray:
 
 
 def blur(pixels: np.ndarray, sigma: float) -> np.ndarray:
+    if sigma == 1:  # OpenCV's binomial kernel has this variance, and takes half the time
+        return cv2.GaussianBlur(pixels, (5, 5), 0)
     return cv2.GaussianBlur(pixels, (0, 0), sigma) if sigma else pixels
+
+
+def quantile(values: np.ndarray, share: float) -> Any:
+    """Along the first axis, and always one of the values. On small arrays, ten times as fast as numpy's."""
+    rank = round(share * (len(values) - 1))
+    return np.partition(values, rank, axis=0)[rank]
 
 
 def square(reach: int) -> np.ndarray:

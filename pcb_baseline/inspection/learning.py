@@ -1,8 +1,9 @@
 """From photos of good boards to a reference, with a summary of what was learned and how well it sees."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TypedDict
+from typing import Literal, TypedDict
 
 import numpy as np
 
@@ -21,6 +22,8 @@ from pcb_baseline.results.inspected import LeftOutPhoto, Place, ReferenceSummary
 
 MOST_PHOTOS = 200
 _CLEARLY = 1.5  # thresholds
+
+logger = logging.getLogger(__name__)
 
 
 class LearningOptions(TypedDict, total=False):
@@ -69,6 +72,13 @@ def learn_reference(
         )
 
     reference, template = point.reference, point.reference.template
+    copper: Literal["light", "dark"] = "light" if template.copper.is_light else "dark"
+    if template.copper.is_guessed and not reference.patches:
+        logger.warning(
+            "The board does not show which tone is copper, so the %s one is taken, as is usual. If that is wrong, "
+            "spurs and bites, and shorts and opens, swap their names: `learn --copper` sets it.",
+            copper,
+        )
     x0, y0 = reference.template.outline.min(axis=0) + reference.origin
     x1, y1 = reference.template.outline.max(axis=0) + reference.origin + 1
     summary = ReferenceSummary(
@@ -77,7 +87,7 @@ def learn_reference(
         left_out=left_out,
         disputed=[_place(good.boards[0], spot, good) for spot in point.disputed],
         board=Place(image=good.anchor.name, box=[int(edge) << template.halvings for edge in (x0, y0, x1, y1)]),
-        copper="light" if template.copper.is_light else "dark",
+        copper=copper,
         compares="pixels and patches" if reference.patches else "pixels",
         smallest_defect=_self_test(reference, good) if self_test else None,
         false_calls_per_board=point.false_calls if len(good.boards) > 1 else None,

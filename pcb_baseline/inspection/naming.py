@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from pcb_baseline.inspection.comparison import Comparison
-from pcb_baseline.inspection.geometry import Box, blur, disc, grow, longer_side, patches_of, square, window
+from pcb_baseline.inspection.geometry import Box, blur, disc, grow, longer_side, patches_of, quantile, square, window
 from pcb_baseline.inspection.template import Template
 from pcb_baseline.inspection.verdict import OTHER
 
@@ -19,6 +19,7 @@ COPPER_CLASSES = frozenset({*_ADDED, *_REMOVED, MISSING_HOLE})
 _LEVELS = (0.5, 0.6, 0.7)  # from the old tone to the new: where the two are cut apart. Agreement gives the confidence
 _RIM = 3  # pixels around a change in which its neighbours are counted
 _SMALLEST_PIECE = 3  # pixels
+_MOST_SAMPLED = 300  # pixels, for a change's colours
 _LEAST_EDGE_SHARE = 0.01  # of the board's edges run between the two colours, if they are copper and bare board
 _LEAST_STEP = 0.55  # of a track's contrast: between boards that were etched apart, less is the copper's grain
 _PAD_CONTRAST = 1.6  # times a track's
@@ -43,19 +44,22 @@ def name_change(comparison: Comparison, template: Template, core: Box, seed: np.
     colours = [window(around, each) for each in (comparison.photo, comparison.template)]
     photo, expected = (blur(template.copper.tone(each).astype(np.float32), 0.6) for each in colours)
     left, top = (max(round(start), 0) for start in around[:2])
-    seeded = np.zeros(photo.shape, np.uint8)
+    seeded = np.zeros(photo.shape, bool)
     window((core[0] - left, core[1] - top, core[2] - left, core[3] - top), seeded)[:] = seed
 
-    brighter = bool((photo - expected)[seeded > 0].mean() > 0)
-    photo, expected = (photo, expected) if brighter else (-photo, -expected)  # the new tone is now the higher
+    at_seed = (photo - expected)[seeded]
+    brighter = bool(at_seed.sum() > 0)
+    if not brighter:  # so that the new tone is the higher
+        photo, expected, at_seed = -photo, -expected, -at_seed
     gain = photo - expected
     # Glints make a few pixels change far more than the rest.
-    most = min(float(np.percentile(gain[seeded > 0], 75)), _PAD_CONTRAST * template.copper.contrast)
-    change = _touching((gain >= most / 2) & (cv2.dilate(seeded, disc(tolerance + 2)) > 0), seeded > 0)
-    change = change if change.any() else seeded > 0
-    x, y, width, height = cv2.boundingRect(change.astype(np.uint8))
-    heart = change & (gain >= min(0.8 * most, gain[change].max()))
-    at_heart = np.median(np.column_stack([each[heart] for each in (expected, photo, *colours)]), axis=0)
+    most = min(float(quantile(at_seed, 0.75)), _PAD_CONTRAST * template.copper.contrast)
+    change = _touching((gain >= most / 2) & (cv2.dilate(seeded.view(np.uint8), disc(tolerance + 2)) > 0), seeded)
+    change = change if change.any() else seeded
+    x, y, width, height = cv2.boundingRect(change.view(np.uint8))
+    heart = np.flatnonzero(change & (gain >= min(0.8 * most, gain[change].max())))
+    some = np.unravel_index(heart[:: 1 + len(heart) // _MOST_SAMPLED], gain.shape)
+    at_heart = quantile(np.column_stack([each[some] for each in (expected, photo, *colours)]), 0.5)
     old, new, new_colour, old_colour = float(at_heart[0]), float(at_heart[1]), at_heart[2:5], at_heart[5:]
     step = min(new - old, 1.5 * template.copper.contrast)  # through a drilled fault, the table shows
     share = _edge_share(old_colour, new_colour, template)

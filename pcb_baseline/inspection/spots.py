@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from itertools import islice
 
 import cv2
 import numpy as np
@@ -102,22 +103,26 @@ def _is_off_edges(core: Box, seed: np.ndarray, difference: Difference, template:
 
 
 def peaks(strength: np.ndarray, least: float) -> Iterator[tuple[Box, tuple[int, int], float]]:
-    """Each grows from its own peak, so that a defect does not run into the faint edge that it lies on."""
-    found = cv2.findNonZero(cv2.compare(strength, cv2.max(cv2.dilate(strength, square(2)), least * 1.0001), cv2.CMP_GE))
+    """Strongest first. Each grows from its own peak, so that a defect does not run into the faint edge it lies on."""
+    return islice(_all_peaks(strength, least), _MOST_SPOTS)
+
+
+def _all_peaks(strength: np.ndarray, least: float) -> Iterator[tuple[Box, tuple[int, int], float]]:
+    highest = cv2.dilate(strength, square(2))
+    found = cv2.findNonZero(cv2.compare(strength, cv2.max(highest, least * 1.0001, dst=highest), cv2.CMP_GE))
     if found is None:
         return
-    points: np.ndarray = found.reshape(-1, 2).astype(int)
+    points: np.ndarray = found.reshape(-1, 2)
     points = points[np.argsort(-strength[points[:, 1], points[:, 0]], kind="stable")]
-    taken = np.zeros((strength.shape[0] + 2, strength.shape[1] + 2), np.uint8)
-    flags = 8 | cv2.FLOODFILL_FIXED_RANGE | cv2.FLOODFILL_MASK_ONLY
-    for _ in range(_MOST_SPOTS):
-        if not len(points):
-            return
-        x, y = points[0].tolist()
-        peak = float(strength[y, x])
-        *_, (left, top, width, height) = cv2.floodFill(strength, taken, (x, y), 0, (1 - CORE) * peak, peak, flags)
-        yield (left, top, left + width, top + height), (x, y), peak
-        points = points[taken[points[:, 1] + 1, points[:, 0] + 1] == 0]
+    bordered = np.zeros((strength.shape[0] + 2, strength.shape[1] + 2), np.uint8)
+    taken, flags = bordered[1:-1, 1:-1], 8 | cv2.FLOODFILL_FIXED_RANGE | cv2.FLOODFILL_MASK_ONLY
+    for some in np.array_split(points, 1 + len(points) // 1000):  # on a plateau, nearly all are soon taken
+        for x, y in some[taken[some[:, 1], some[:, 0]] == 0].tolist():
+            if not taken[y, x]:
+                peak = float(strength[y, x])
+                filled = cv2.floodFill(strength, bordered, (x, y), 0, (1 - CORE) * peak, peak, flags)
+                left, top, width, height = filled[3]
+                yield (left, top, left + width, top + height), (x, y), peak
 
 
 def join(spots: list[Spot]) -> list[Spot]:
@@ -136,6 +141,8 @@ def join(spots: list[Spot]) -> list[Spot]:
 
 
 def _is_part(spot: Spot, surer: Spot) -> bool:
+    if spot.classes and spot.strength <= 1 and holds(surer.box, *spot.peak):
+        return True
     if spot.classes and spot.strength > CORE * surer.strength:
         centred = holds(surer.box, *middle(spot.box)), holds(spot.box, *middle(surer.box))
         is_near = any(centred) or touch(grow(surer.core, _GAP), spot.core)

@@ -12,7 +12,9 @@ from pcb_baseline.inspection.geometry import (
     corners,
     grow,
     move_points,
+    quantile,
     sample,
+    shifting,
     size_of,
     square,
     whole_pixels,
@@ -73,6 +75,11 @@ class Warp:
         matrix, _ = cv2.findHomography(_PROBES * self.size, self(_PROBES * self.size))
         return self if matrix is None else Warp(self.size, matrix)
 
+    def recentred(self) -> "Warp":
+        """The same, with the bend's plain shift moved into the homography, where nothing bounds it."""
+        shift = self.offsets(_terms(np.array([self.size]) / 2, self.size))[0]
+        return replace(self, matrix=self.matrix @ shifting(*shift), bend=np.vstack([(0, 0), self.bend[1:]]))
+
     def is_near(self, other: "Warp", pixels: float = _NEGLIGIBLE) -> bool:
         return bool(np.abs(self(_PROBES * self.size) - other(_PROBES * self.size)).max() < pixels)
 
@@ -118,8 +125,8 @@ def resample(
 def relief(grey: np.ndarray) -> np.ndarray:
     """Local detail about mid-grey at a standard contrast, whatever the light."""
     detail = cv2.subtract(blur(grey, 0.8), cv2.blur(grey, (13, 13)), dtype=cv2.CV_16S)
-    sample = np.abs(detail[::3, ::3])
-    gain = 50 / max(float(np.percentile(sample, 99)), sample.max() / 6, 2)  # the maximum serves a nearly bare board
+    some = np.abs(detail[::3, ::3]).ravel()
+    gain = 50 / max(float(quantile(some, 0.99)), some.max() / 6, 2)  # the maximum serves a nearly bare board
     return cv2.addWeighted(detail, gain, detail, 0, 128, dtype=cv2.CV_8U)
 
 
@@ -138,7 +145,7 @@ class Edges:
         self._values = template[rows, columns] - 128.0
         # How each point's value changes with each number of the bend.
         slopes = slopes[rows, columns] / (8 * scale)
-        self._jacobian = np.hstack([self._terms * slopes[:, :1], self._terms * slopes[:, 1:]])
+        self._jacobian = np.hstack([self._terms * slopes[:, :1], self._terms * slopes[:, 1:]]).T.copy()
         # Stiffness keeps the bend near zero where there are no edges to hold it. Edges all over need little.
         cells = np.unique((self._points * 5 // size).astype(int) @ (5, 1))
         self._stiffness = np.tile((_SUPPLE if len(cells) >= 23 else _STIFF)[_POWERS.sum(axis=1)], 2)
@@ -159,8 +166,8 @@ class Edges:
             if seen.sum() < _FEWEST_POINTS:
                 break
             error = values * np.abs(self._values[seen]).sum() / max(np.abs(values[seen]).sum(), 1) - self._values
-            weighted = self._jacobian.T * (seen / (1 + (error / (1 + 3 * np.median(np.abs(error[seen])))) ** 2))
-            curvature = weighted @ self._jacobian
+            weighted = self._jacobian * (seen / (1 + (error / (1 + 3 * quantile(np.abs(error[seen]), 0.5))) ** 2))
+            curvature = weighted @ self._jacobian.T
             stiffness = self._stiffness * (1 + curvature[0, 0] + curvature[len(_POWERS), len(_POWERS)])
             slope = weighted @ error + stiffness * warp.bend.T.ravel()
             step = np.linalg.solve(curvature + np.diag(stiffness), slope).reshape(2, -1).T
@@ -173,7 +180,7 @@ class Edges:
         if self.too_few:
             return self._values, np.zeros(len(self._values), bool)
         places = (move_points(self._points + warp.offsets(self._terms), warp.matrix) + 0.5) / self._scale - 0.5
-        seen = ((places >= 0) & (places <= np.array(size_of(photo)) - 1)).all(axis=1)
+        seen = np.logical_and(*((places >= 0) & (places <= np.array(size_of(photo)) - 1)).T)
         return sample(photo, np.nan_to_num(places)) - 128.0, seen
 
 

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import pytest
 from support.boards import bad, defects_in, golden, good, inspector, inspector_of, levels, painted, reference_of, sample
+from support.rigs import on_table
 
 from benchmarks._captures import Capture
 from pcb_baseline.inspection import alignment
@@ -82,6 +83,21 @@ CAMERAS = {
 def test_another_camera_changes_no_verdict(camera):
     assert defects_in(CAMERAS[camera](good()), inspector()) == []
     assert len(defects_in(CAMERAS[camera](bad()), inspector())) == len(sample().shapes)
+
+
+@pytest.mark.parametrize("shift", [7, 13, 22])
+def test_a_board_that_sits_loosely_in_its_fixture_is_aligned_as_closely(shift):
+    reference = reference_of(inspector_of(on_table(golden())))
+    points = np.random.default_rng(0).uniform((30, 30), (930, 670), (50, 2))
+    warp = find_boards(on_table(good(), 150 + shift, 120 - shift), [reference]).boards[0].warp
+    assert np.abs(warp(points) - points - reference.origin - (shift, -shift)).max() < 0.5
+
+
+def test_a_board_that_was_cut_otherwise_is_aligned_by_its_tracks():
+    reference = reference_of(inspector_of(on_table(golden(), table=0)))
+    points = np.random.default_rng(0).uniform((30, 30), (930, 670), (50, 2))
+    warp = find_boards(on_table(good()[6:], y=126, table=0), [reference]).boards[0].warp
+    assert np.abs(warp(points) - points - reference.origin).max() < 0.5
 
 
 def test_a_large_template_is_compared_at_half_size_but_boxes_are_full_size():

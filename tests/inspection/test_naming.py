@@ -38,6 +38,24 @@ def test_pads_tell_which_tone_of_a_scan_is_copper(invert):
     assert inspector_of(scan).summary["copper"] == ("light" if invert else "dark")
 
 
+@pytest.mark.parametrize("copper", ["light", "dark"])
+def test_nets_tell_which_tone_is_copper_in_a_pour_without_holes(copper, caplog):
+    photo = np.full((400, 700, 3), 190, np.uint8)
+    for x in range(50, 650, 60):
+        for tone, width in ((60, 26), (190, 12)):
+            cv2.polylines(
+                photo, [np.array([(x, 50), (x, 200), (x + 20, 220), (x + 20, 340)])], False, (tone,) * 3, width
+            )
+    by = inspector_of(photo if copper == "light" else 255 - photo, board=(0, 0, 700, 400))
+    assert (by.summary["copper"], caplog.text) == (copper, "")
+
+
+@pytest.mark.parametrize("light_copper", [None, False])
+def test_a_guess_at_the_tone_of_copper_is_never_silent(light_copper, caplog):
+    inspector_of(painted(np.full((300, 300, 3), 255, np.uint8), (0, 50, 300, 150), 0), light_copper=light_copper)
+    assert ("--copper" in caplog.text) == (light_copper is None)
+
+
 @pytest.mark.parametrize(("light_copper", "label"), [(None, "pin_hole"), (True, "spurious_copper")])
 def test_the_user_may_say_which_tone_is_copper(light_copper, label):
     scan = painted(np.full((300, 300, 3), 255, np.uint8), (50, 50, 250, 150), 0)

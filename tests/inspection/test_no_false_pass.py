@@ -31,6 +31,7 @@ UNUSABLE = {
     "a thumbnail": (lambda photo: cv2.resize(photo, (96, 70)), "too few pixels"),
     "out of focus": (lambda photo: blur(photo, 4), "blurred"),
     "noisy": (lambda photo: Capture(noise=25).take(photo)[0], "noisy"),
+    "noisy, and turned": (lambda photo: Capture(angle=5, noise=25).take(photo)[0], "noisy"),
     "dark": (lambda photo: levels(photo * 0.12), "dark"),
     "overexposed": (lambda photo: levels(photo * 2.6), "overexposed"),
 }

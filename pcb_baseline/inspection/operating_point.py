@@ -26,6 +26,7 @@ from pcb_baseline.inspection.thresholds import (
 )
 
 _PLACE_REACH = 8  # working pixels by which a place that varies may wander
+_VARYING_REACH = 24
 _FEW_SPOTS = 40  # a rough board with more differs by its pose or light
 _FEW_PLACES = 12  # two boards that differ in no more places are alike but for those
 _MOST_IN_BANK = 10
@@ -91,7 +92,7 @@ def set_operating_point(reference: Reference, boards: Sequence[Aligned]) -> Oper
     if len(boards) == 2:
         disputed = [spot for spot in of_patches[0] if bank and spot.evidence > bank.threshold]
         disputed += [spot for spot in trials[0].of_pixels if spot.evidence_over(kind_scales) > 1]
-    return OperatingPoint(learned, {}, join(disputed), false_calls_a_board(trials, scale, template))
+    return OperatingPoint(learned, {}, join(disputed), false_calls_a_board(trials, scale))
 
 
 def _medians(boards: Sequence[Aligned], template: Template) -> Iterator[np.ndarray]:
@@ -129,7 +130,11 @@ def _allowances(strengths: list[np.ndarray]) -> tuple[np.ndarray | None, list[np
     ranked, count = np.sort(small, axis=0), len(small)
 
     def allowance(shared: np.ndarray, highest: np.ndarray) -> np.ndarray:
-        return np.where(shared * HEADROOM > 1, np.minimum(highest, 2 * shared) * HEADROOM, 1).astype(np.float32)
+        # A serial number may have a digit more: near such a place, one board that differs is enough.
+        near = cv2.dilate(np.where(shared > 1, shared, 0), square(_VARYING_REACH >> ALLOWANCE_HALVINGS))
+        shared = np.maximum(shared, np.minimum(near, highest))
+        level = np.minimum(cv2.dilate(highest, square(_PLACE_REACH >> ALLOWANCE_HALVINGS)), 2 * shared)
+        return np.where(shared * HEADROOM > 1, level * HEADROOM, 1).astype(np.float32)
 
     return allowance(ranked[-several], ranked[-1]), [
         allowance(_without(own, ranked, count - 1 - several), _without(own, ranked, count - 2)) for own in small

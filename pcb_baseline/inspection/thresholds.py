@@ -1,15 +1,17 @@
 """Thresholds that lie above what good boards do, from each one's spots against the others."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from math import log
+from statistics import fmean
 
 from pcb_baseline.inspection.spots import Kind, Spot, join
-from pcb_baseline.inspection.template import Template
 
 HEADROOM = 1.3  # the next good board may differ a little more than those seen
 _HEADROOM_BESIDE_PATCHES = 1.8  # where pixels vary that much, their worst is less predictable
 _PATCH_HEADROOM = 1.08
 _SUSPECTS = 3  # of two boards, so many places may be defects, and set no threshold
+_TAIL = 12  # places
 
 
 @dataclass(frozen=True)
@@ -37,8 +39,9 @@ def needed_by_pixels(trials: list[Trial], boards: int) -> list[float]:
     if not has_patches or boards <= 3:
         return [for_any, for_grave, for_any, for_grave, for_grave]
     # Here a board may differ much and stay among the good. It must not excuse a fault of copper.
-    of_tracks, cut = highest(ranked[Kind.OF_TRACKS][-2]), highest(ranked[Kind.CUT_OR_SHORT][-several_of(len(trials))])
-    return [for_any, for_grave, headroom * of_tracks, HEADROOM * of_tracks, HEADROOM * cut]
+    of_tracks, grave = (highest(ranked[kind][-2]) for kind in (Kind.OF_TRACKS, Kind.GRAVE_OF_TRACKS))
+    cut = highest(ranked[Kind.CUT_OR_SHORT][-several_of(len(trials))])
+    return [for_any, for_grave, headroom * of_tracks, headroom * grave, HEADROOM * cut]
 
 
 def needed_by_patches(trials: list[Trial], boards: int) -> float:
@@ -46,24 +49,29 @@ def needed_by_patches(trials: list[Trial], boards: int) -> float:
     return (_PATCH_HEADROOM if boards > 2 else 1.0) * _worst([trial.of_patches for trial in trials], boards)
 
 
-def false_calls_a_board(trials: list[Trial], raised: float, template: Template) -> float:
-    """Each board under the thresholds of the others; of two boards, each half of the design under the other half's."""
-    boards, parts = len(trials), trials
-    if boards == 2:
+def false_calls_a_board(trials: list[Trial], raised: float) -> float:
+    """Each board under the thresholds of the others. Two boards show the same differences, so they are extrapolated."""
+    if len(trials) == 2:
+        return fmean(_beyond_the_threshold(_in_thresholds(trial, trials, raised, 2)) for trial in trials)
+    return fmean(
+        sum(spot.evidence > 1 for spot in _in_thresholds(trial, trials[:at] + trials[at + 1 :], raised, len(trials)))
+        for at, trial in enumerate(trials)
+    )
 
-        def half(spots: list[Spot], is_right: bool) -> list[Spot]:
-            return [spot for spot in spots if (spot.peak[0] > template.size[0] / 2) == is_right]
 
-        both = Trial(trials[0].of_pixels + trials[1].of_pixels, trials[0].of_patches + trials[1].of_patches)
-        parts = [Trial(half(both.of_pixels, side), half(both.of_patches, side)) for side in (False, True)]
-    calls = 0
-    for index, part in enumerate(parts):
-        others = parts[:index] + parts[index + 1 :]
-        least = [max(1 / raised, each) for each in needed_by_pixels(others, boards)]
-        spots = [spot for spot in part.of_pixels if spot.evidence_over(least) > 1]
-        spots += [spot for spot in part.of_patches if spot.evidence > needed_by_patches(others, boards)]
-        calls += len(join(spots))
-    return calls / boards
+def _in_thresholds(trial: Trial, set_by: list[Trial], raised: float, boards: int) -> list[Spot]:
+    """One spot a place, surest first."""
+    for_pixels = [max(1 / raised, each) for each in needed_by_pixels(set_by, boards)]
+    for_patches = needed_by_patches(set_by, boards)
+    spots = [replace(spot, evidence=spot.evidence_over(for_pixels)) for spot in trial.of_pixels]
+    return join(spots + [replace(spot, evidence=spot.evidence / for_patches) for spot in trial.of_patches])
+
+
+def _beyond_the_threshold(spots: list[Spot]) -> float:
+    """How many places a new board would have there, by a power law through the worst that stay below it."""
+    *worst, base = [spot.evidence for spot in spots if spot.evidence <= 1][: _TAIL + 1] or [0.0]
+    excess = fmean(log(each / base) for each in worst) if worst else 0
+    return len(worst) * base ** (1 / excess) if excess else 0.0
 
 
 def highest(spots: list[Spot], rank: int = 0) -> float:

@@ -12,6 +12,7 @@ from support.rigs import PARTS, assembled, etched_apart, numbered
 from benchmarks._captures import Capture
 from pcb_baseline import Inspector
 from pcb_baseline.inspection.geometry import holds
+from pcb_boards.synthetic.painting import Design, layers_of, metal
 from pcb_precision import CLASSES
 
 
@@ -43,6 +44,12 @@ def test_a_serial_number_is_allowed_for_without_dulling_the_rest():
     assert by.summary["left_out"] == []
     assert defects_in(numbered(good(), 29476), by) == []
     assert len(defects_in(smudged(numbered(good(), 29476), 300), by)) == 1
+
+
+def test_a_digit_that_only_two_serial_numbers_have_is_allowed_for():
+    by = inspector_of(*map(numbered, shots(2, 3, 4, 5, 6), (10238, 47561, 83904, 651173, 720358)))
+    assert by.summary["left_out"] == []
+    assert defects_in(numbered(good(), 294768), by) == []
 
 
 @pytest.mark.parametrize(
@@ -100,6 +107,20 @@ def test_boards_that_were_etched_apart(goods):
         assert labels.count(label) >= len(sample(label, 5).shapes) - 1, labels
 
 
+def test_copper_that_shines_more_is_no_defect_between_boards_etched_apart():
+    by, photo = inspector_of(etched_apart(good(5), 1)), etched_apart(good(5, 2), 2)
+    copper = cv2.erode(metal(layers_of(Design(0, 5))).astype(np.uint8), None).astype(np.float32)
+    shine = painted(np.zeros_like(copper), (300, 200, 400, 300), 1) * copper
+    assert shine.sum() > 500
+    assert len(defects_in(levels(photo + 28 * shine[..., None]), by)) == len(defects_in(photo, by))
+
+
+def test_two_boards_tell_about_how_many_false_calls_to_expect():
+    by = inspector_of(*(assembled(good(shot=shot), shot) for shot in (1, 2)))
+    calls = np.mean([len(defects_in(assembled(good(shot=shot), shot), by)) for shot in range(7, 12)])
+    assert by.summary["false_calls_per_board"] == pytest.approx(calls, abs=1)
+
+
 def test_a_missing_part_is_found_among_parts_that_shift_and_glint():
     by = inspector_of(*(assembled(good(shot=shot), shot) for shot in range(1, 5)))
     assert by.summary["compares"] == "pixels and patches"
@@ -127,6 +148,8 @@ def test_probe_marks_on_good_boards_do_not_excuse_a_cut_track():
     assert by.summary["compares"] == "pixels and patches"
     called = defects_in(bad("open_circuit"), by)
     assert [defect["label"] for defect in called] == ["open_circuit"] * len(sample("open_circuit").shapes)
+    blob = cv2.circle(good().copy(), (300, 22), 14, (34, 138, 66), cv2.FILLED)
+    assert [holds(defect["box"], 300, 22) for defect in defects_in(blob, by)] == [True]
 
 
 def test_clearances_in_a_copper_pour_are_not_taken_for_dark_pads():

@@ -41,3 +41,9 @@ def test_assembled_boards_beside_their_neighbours(real_data):
 def test_tape_on_a_board_with_tall_parts(real_data):
     scores = rigs.good_and_bad(real_data, "taped", rigs.ours)
     assert len(scores.bad_failed) == 5 and len(scores.good_passed) >= 4
+
+
+def test_thin_film_circuits_with_serial_numbers_and_probe_marks(real_data):
+    scores = rigs.good_and_bad(real_data, "microscope", rigs.ours)
+    assert scores.auroc >= 0.93 and len(scores.good_passed) >= 5
+    assert {"01", "02", "03", "05"} <= set(scores.bad_failed)

@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 
 from pcb_baseline.inspection.comparison import Comparison
-from pcb_baseline.inspection.geometry import Box, blur, grow, longer_side, middle, square, union, window
-from pcb_baseline.inspection.spots import Spot
+from pcb_baseline.inspection.geometry import Box, blur, grow, longer_side, middle, shifted, square, union, window
+from pcb_baseline.inspection.spots import FAINTEST, Spot
 from pcb_baseline.inspection.template import Template
 from pcb_baseline.runtime.classifying import BATCH_SIZE
 from pcb_baseline.runtime.tones import are_familiar
@@ -20,10 +20,9 @@ FILE_NAME = "second_look.onnx"
 FORMAT_VERSION = 1
 PATCH_SIZE = 48
 _FAMILIAR_WITHIN = 40  # grey levels, in each channel of a template's two tones
-_FAINTEST = 0.7  # in thresholds
 _LONGEST_FRAMED = 4  # times the usual window: of a longer spot, it sees the strongest part
+_WEIGHT = 0.25  # the power of the network's odds that multiplies a spot's evidence
 _SOLID = 9  # working pixels: a difference this thick is no ragged edge
-_LEAST_ODDS = 4.0  # of a defect, for a spot that it may dismiss: on new designs it is too quick to see one
 
 
 @dataclass(frozen=True)
@@ -38,8 +37,8 @@ class Frame:
         x0, y0, x1, y1 = (relative * self.side + (self.x, self.y) * 2).tolist()
         return x0, y0, x1, y1
 
-    def relative(self, box: Box) -> np.ndarray:
-        return (np.array(box) - (self.x, self.y) * 2) / self.side
+    def relative(self, box: np.ndarray) -> np.ndarray:
+        return (box - (self.x, self.y) * 2) / self.side
 
 
 @dataclass(frozen=True)
@@ -50,11 +49,12 @@ class Refiner:
     most_dismissed: float  # the strongest difference that it may dismiss in a photo, in thresholds; 0: none anywhere
     fusion_weight: float  # the weight of its class beside the classifier's, from 0 to 1
     tones: list[Any]  # of the templates that it was trained with
+    lean: Box = (0, 0, 0, 0)  # working pixels by which the annotators' boxes lie to one side, for each edge
 
     def faintest(self, template: Template) -> float:
         """The faintest spot to bring to it, in thresholds. A scan's threshold is set by ragged edges, not by noise, so
         a refiner that can tell them from scratches may go below it."""
-        return _FAINTEST if self.most_dismissed and template.is_scan else 1.0
+        return FAINTEST if self.most_dismissed and template.is_scan else 1.0
 
     def knows(self, template: Template) -> bool:
         """Whether it was trained on pictures of this kind. On any other it is not used."""
@@ -68,11 +68,11 @@ class Refiner:
             answers = self._ask(np.stack([cut_patch(comparison, frame, PATCH_SIZE) for frame in frames]))
             for spot, frame, chances, box in zip(batch, frames, *answers, strict=True):
                 good, defect = float(chances[0]), float(chances[1:].sum())
-                evidence = spot.evidence
-                if self._may_dismiss(spot, strength, template):
-                    evidence = min((defect / good / _LEAST_ODDS) ** 0.25, spot.strength / _FAINTEST)
+                evidence = spot.evidence * (defect / good) ** _WEIGHT
+                if not self._may_dismiss(spot, strength, template):  # its doubt may still rank a call lower
+                    evidence = (1 + evidence**4) ** 0.25 if spot.evidence > 1 else spot.evidence
                 classes = dict(zip(self.labels, ((chances[1:] / defect) ** self.fusion_weight).tolist(), strict=True))
-                fitted = union(frame.box(box), self._surely_defect(spot))
+                fitted = union(shifted(frame.box(box), self.lean), self._surely_defect(spot))
                 reviewed.append(replace(spot, box=fitted, evidence=evidence, classes=classes))
         return reviewed
 
@@ -117,4 +117,5 @@ def refiner_of(session: Any, stored: dict[str, Any]) -> Refiner:
     """From the ONNX file and its metadata."""
     if stored["format_version"] > FORMAT_VERSION:
         raise ValueError(f"{FILE_NAME} was written by a later pcb-defects; upgrade to use it")
-    return Refiner(session, *(stored[key] for key in ("labels", "window", "reach", "say", "tones")))
+    settings = (stored[key] for key in ("labels", "window", "reach", "say", "tones", "lean") if key in stored)
+    return Refiner(session, *settings)

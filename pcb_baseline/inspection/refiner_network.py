@@ -14,10 +14,11 @@ from pcb_baseline.torch_backend.devices import memory_format
 from pcb_baseline.torch_backend.onnx_export import to_onnx
 
 _WIDTHS = ((24, 2), (32, 2), (32, 1), (64, 2), (64, 1), (96, 2))  # channels and stride of each convolution
+_VOTER_WIDTH = 64
 _BATCH_SIZE = 64
 _MOST_SLIP = 3  # pixels of a patch
 _ETCHED = 7  # one template in so many is made wider, and one thinner
-_BOX_WEIGHT = 5.0
+_BOX_WEIGHT = 8.0
 
 
 class Network(nn.Module):
@@ -25,17 +26,19 @@ class Network(nn.Module):
 
     def __init__(self, classes: int) -> None:
         super().__init__()
-        layers: list[nn.Module] = []
+        blocks: list[nn.Module] = []
         channels, side = 8, PATCH_SIZE
         for width, stride in _WIDTHS:
-            layers += [
-                nn.Conv2d(channels, width, 3, stride, 1, bias=False),
-                nn.BatchNorm2d(width),
-                nn.ReLU(inplace=True),
-            ]
+            convolution = nn.Conv2d(channels, width, 3, stride, 1, bias=False)
+            blocks.append(nn.Sequential(convolution, nn.BatchNorm2d(width), nn.ReLU(inplace=True)))
             channels, side = width, side // stride
-        self.body = nn.Sequential(*layers, nn.Flatten(), nn.Linear(channels * side**2, 128), nn.ReLU())
-        self.classes, self.box = nn.Linear(128, 1 + classes), nn.Linear(128, 4)
+        self.body = nn.Sequential(*blocks[:-1])
+        self.summary = nn.Sequential(blocks[-1], nn.Flatten(), nn.Linear(channels * side**2, 128), nn.ReLU())
+        self.classes, self.context = nn.Linear(128, 1 + classes), nn.Linear(128, _VOTER_WIDTH)
+        self.local, self.votes = nn.Linear(_WIDTHS[-2][0], _VOTER_WIDTH), nn.Linear(_VOTER_WIDTH, 8)
+        # A cell is centred on its first pixel.
+        steps = torch.arange(2 * side) / (2 * side) - 0.5 + 0.5 / PATCH_SIZE
+        self.cells = nn.Buffer(torch.cartesian_prod(steps, steps).flip(1).repeat(1, 2))
 
     def forward(self, patches: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         photo, template = patches[:, :3], patches[:, 3:]
@@ -43,7 +46,11 @@ class Network(nn.Module):
         pattern = template - template.mean(dim=(2, 3), keepdim=True)
         inputs = torch.cat([pattern, difference, brightness, difference.abs().mean(1, keepdim=True)], dim=1) / 32
         features = self.body(inputs / (1 + inputs.abs() / 2))  # so that glare cannot drown a faint track
-        return self.classes(features).log_softmax(1), self.box(features) / 4
+        summary = self.summary(features)
+        # Each cell votes for each edge of the box, from its own place: that is learned far sooner than a whole box.
+        voters = self.local(features.flatten(2).transpose(1, 2)) + self.context(summary)[:, None]
+        distances, weights = self.votes(voters.relu()).chunk(2, dim=2)
+        return self.classes(summary).log_softmax(1), ((self.cells + distances / 4) * weights.softmax(1)).sum(1)
 
 
 def fit(
@@ -73,7 +80,7 @@ def fit(
             patch, box = _move(patch.permute(0, 3, 1, 2).float(), box)
             patch = _misregister(patch) if ragged else patch
             logits, fitted = network(_recapture(patch).contiguous(memory_format=memory_format(device)))
-            misfit = functional.smooth_l1_loss(fitted, box, reduction="none", beta=0.03).mean(1) * (label > 0)
+            misfit = functional.smooth_l1_loss(fitted, box, reduction="none", beta=0.02).mean(1) * (label > 0)
             loss = functional.cross_entropy(logits, label, label_smoothing=0.02) + _BOX_WEIGHT * misfit.mean()
             optimizer.zero_grad()
             loss.backward()
@@ -90,7 +97,7 @@ def _move(patches: torch.Tensor, boxes: torch.Tensor) -> tuple[torch.Tensor, tor
     """Mirror, transpose, shift and zoom each patch, and its box with it."""
     count, device = len(patches), patches.device
     signs = torch.randint(2, (count, 2), device=device) * 2.0 - 1
-    zoom = signs * torch.exp(0.12 * _either_way(count, 1, device=device) + 0.05 * _either_way(count, 2, device=device))
+    zoom = signs * torch.exp(0.04 * _either_way(count, 2, device=device))
     shift = 0.05 * _either_way(count, 2, device=device)  # in frame sides
     theta = torch.cat([torch.diag_embed(zoom), 2 * shift[..., None]], dim=2) * PATCH_SIZE / patches.shape[-1]
     grid = functional.affine_grid(theta, [count, 6, PATCH_SIZE, PATCH_SIZE], align_corners=False)

@@ -97,8 +97,23 @@ def test_it_gives_the_box_and_shares_in_the_class():
     assert (defect["label"], defect["box"][0], defect["box"][2]) == (CLASSES[3], 274, 334)
 
 
+def test_its_doubt_ranks_a_call_lower_even_where_it_may_not_dismiss():
+    doubted, believed = (
+        refining(golden(), refiner_that_answers(answer, most_dismissed=0))(faintly_marked()).score for answer in (0, 4)
+    )
+    assert 0.5 < doubted < believed
+
+
+def test_boxes_lean_as_the_annotators_do():
+    spot = SimpleNamespace(core=(50, 50, 60, 70))
+    lean = training._lean([training.Example(None, "spur", spot, (37, 40, 67, 80))] * 30)
+    assert lean == [-3, 0, -3, 0]
+    (defect,) = defects_in(faintly_marked(), refining(golden(), refiner_that_answers(4, lean=lean)))
+    assert (defect["box"][0], defect["box"][2]) == (271, 331)
+
+
 def spots(label, strength, count):
-    return [training.Example(None, label, None, strength)] * count
+    return [training.Example(None, label, SimpleNamespace(strength=strength), None)] * count
 
 
 @pytest.mark.parametrize(
@@ -107,7 +122,7 @@ def spots(label, strength, count):
         (spots(None, 0.7, 300) + spots(None, 1.4, 50), 1.4),
         (spots(None, 0.7, 300) + spots(None, 9, 50), 5),
         (spots(None, 0.7, 300), 0),
-        (spots(None, 9, 30), 0),
+        (spots(None, 9, 130), 0),
     ],
     ids=["ragged edges", "never above most defects", "no false calls", "defects that nobody labelled"],
 )

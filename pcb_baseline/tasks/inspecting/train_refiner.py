@@ -31,7 +31,9 @@ logger = logging.getLogger(__name__)
 _STORED_SIZE = 60  # a patch with room to shift and zoom it
 _WINDOW = 1.3  # times the side of a usual box
 _FAINTEST = 0.4  # in thresholds: a raised sensitivity brings such spots to the refiner
-_MOST_GOOD_SPOTS = 8  # of one photo, the strongest
+_SLIGHTEST = 0.05
+_FEWEST_GOOD_SPOTS, _MOST_GOOD_SPOTS = 2, 8  # of one photo, the strongest. Slight ones make up the fewest
+_CLEAR = 4  # working pixels from any drawn box, for a good spot
 _MOST_PHOTOS = 2000
 _MOST_PIXELS = 2e9
 _FEWEST_DEFECTS = 20
@@ -45,8 +47,8 @@ _MOST_SEEN = 240_000
 class Example:
     patch: np.ndarray
     label: str | None  # None: no defect
-    box: np.ndarray  # relative to the frame
-    strength: float
+    spot: Spot
+    box: Box  # as the annotator drew it
 
 
 def train_refiner(
@@ -72,11 +74,12 @@ def train_refiner(
     reach = _most_dismissed(examples, len(samples))
     others = len(examples) - defects
     if not reach:  # it will dismiss nothing, so faint spots would only use up its training time
-        examples = [example for example in examples if example.label]
+        examples = [example for example in examples if example.label or example.spot.strength > 1]
     tones = distinct_tones(tones for _, tones in found if tones is not None)
     fusion_weight = min(1.0, defects / _DEFECTS_FOR_FULL_WEIGHT) ** 2
     stored = {"labels": labels, "window": window, "reach": reach, "say": fusion_weight, "tones": tones}
-    _fit_and_save(examples, stored | {"format_version": FORMAT_VERSION}, seed, device, Path(model_dir) / FILE_NAME)
+    stored |= {"lean": _lean(examples), "format_version": FORMAT_VERSION}
+    _fit_and_save(examples, stored, seed, device, Path(model_dir) / FILE_NAME)
     return {
         "photos": len(samples) - left_out,
         "defect_spots": defects,
@@ -108,7 +111,7 @@ def _examples(templates: SourceTemplates, window: float, sample: Sample) -> tupl
         template, board = reference.template, find_boards(read_image(sample.image), [reference]).boards[0]
         comparison = compare(align(board.photo, board.warp, template), template)
         strength = find_difference(comparison, template).strength
-        spots = [Spot(core, peak, most, core, most) for core, peak, most in peaks(strength, _FAINTEST)]
+        spots = [Spot(core, peak, most, core, most) for core, peak, most in peaks(strength, _SLIGHTEST)]
     except NotInspected:
         return [], None
     drawn = [
@@ -116,8 +119,10 @@ def _examples(templates: SourceTemplates, window: float, sample: Sample) -> tupl
         for shape in sample.shapes
     ]
     example = partial(_example, comparison, window)
-    good = [spot for spot in spots if not any(holds(grow(box, 2), *spot.peak) for _, box in drawn)]
-    examples = [example(spot, None, spot.box) for spot in good[:_MOST_GOOD_SPOTS]]
+    good = [spot for spot in spots if not any(holds(grow(box, _CLEAR), *spot.peak) for _, box in drawn)]
+    good = good[: max(_FEWEST_GOOD_SPOTS, sum(spot.strength > _FAINTEST for spot in good[:_MOST_GOOD_SPOTS]))]
+    examples = [example(spot, None, spot.box) for spot in good]
+    spots = [spot for spot in spots if spot.strength > _FAINTEST]
     for label, box in drawn:
         inside = [spot for spot in spots if holds(box, *spot.peak) and _nearest(drawn, spot) == box]
         # Fainter spots in the box are its rim, or an edge that happens to run through it.
@@ -133,27 +138,35 @@ def _nearest(drawn: list[tuple[str, Box]], spot: Spot) -> Box:
 def _example(comparison: Comparison, window: float, spot: Spot, label: str | None, box: Box) -> Example:
     frame = frame_of(spot, window)
     patch = cut_patch(comparison, replace(frame, side=frame.side * _STORED_SIZE / PATCH_SIZE), _STORED_SIZE)
-    return Example(patch, label, frame.relative(box), spot.strength)
+    return Example(patch, label, spot, box)
+
+
+def _lean(examples: list[Example]) -> list[float]:
+    """People drag a box from one corner, and leave more room there. Mirroring in training would average that out."""
+    margins = np.sort([np.subtract(each.box, each.spot.core) for each in examples if each.label], axis=0)
+    usual, outwards = margins[len(margins) // 6 : -(len(margins) // 6)].mean(axis=0), np.array([-1, -1, 1, 1])
+    return (usual - outwards * np.mean(usual * outwards)).tolist()
 
 
 def _most_dismissed(examples: list[Example], photos: int) -> float:
     """The strongest difference that the refiner may dismiss: most false calls are fainter, most defects stronger.
 
-    0 unless harmless differences are commonplace. A few strong ones are defects that the annotators missed.
+    0 unless faint differences are commonplace too. Strong ones alone are defects that the annotators missed.
     """
-    harmless = np.array([example.strength for example in examples if example.label is None])
-    if np.sum(harmless > 1) < _FEWEST_FALSE_CALLS or np.sum(harmless > 0.5) < photos:
+    harmless = np.array([example.spot.strength for example in examples if example.label is None])
+    if np.sum(harmless > 1) < _FEWEST_FALSE_CALLS or np.sum((harmless > _FAINTEST) & (harmless < 1)) < photos / 4:
         return 0.0
-    defects = [example.strength for example in examples if example.label]
+    defects = [example.spot.strength for example in examples if example.label]
     return float(min(np.percentile(harmless[harmless > 1], 90), np.percentile(defects, 25)))
 
 
 def _fit_and_save(examples: list[Example], stored: dict[str, Any], seed: int, device: torch.device, file: Path) -> None:
     ids = {name: index for index, name in enumerate([None, *stored["labels"]])}
+    boxes = [frame_of(each.spot, stored["window"]).relative(np.subtract(each.box, stored["lean"])) for each in examples]
     network = fit(
         np.stack([example.patch for example in examples]),
         np.array([ids[example.label] for example in examples]),
-        np.array([example.box for example in examples], np.float32),
+        np.array(boxes, np.float32),
         len(stored["labels"]),
         min(_EPOCHS * len(examples), _MOST_SEEN),
         seed,

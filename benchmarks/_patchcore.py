@@ -49,9 +49,8 @@ def patchcore(good: Sequence[Path]) -> Callable[[Path], Answer]:
 def _inspect(
     reference: Reference, size: list[int], score_map: Callable, threshold: float | None, photo: Path
 ) -> Answer:
-    pixels = read_image(photo)
+    pixels, start = read_image(photo), time.perf_counter()
     board, warp = _board(pixels, reference)
-    start = time.perf_counter()
     scores = score_map(_patches(board, size))
     seconds = time.perf_counter() - start
     if threshold is None:

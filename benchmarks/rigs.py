@@ -5,8 +5,8 @@ false. Each good photo is inspected against the other good ones. The labels of `
 The inspection was developed on these very photos, so the figures flatter it.
 
 PatchCore takes the second and third stages of a whole ResNet-18, on as many pixels as 512 x 512, and the nearest of all
-good patches. It is given the board as we find and align it, and its time leaves that out; ours is from the frame to the
-verdict. Its threshold is the highest score of a good photo left out; with one good photo, it makes its 12 surest calls.
+good patches. It is given the board as we find and align it; both times run from the frame in memory, and include that.
+Its threshold is the highest score of a good photo left out; with one good photo, it makes its 12 surest calls.
 """
 
 import json

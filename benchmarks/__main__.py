@@ -12,6 +12,7 @@ from benchmarks.harness import Row
 
 TOPICS = {
     "accuracy": "Accuracy",
+    "backbones": "Models ranked",
     "floors": "Floors",
     "rigs": "Inspecting real boards",
     "inspection": "Inspecting HRIPCB and DeepPCB",
@@ -29,7 +30,10 @@ PAGE = Path(__file__).resolve().parent.parent / "docs/results.md"
 
 def section(topic: str, data: Path) -> str:
     module = import_module(f"benchmarks.{topic}")
-    table = ["| Work | Ours | Peer |", "|---|---|---|", *map(_line, module.measure(data))]
+    measured = module.measure(data)  # rows, or a finished table
+    table = (
+        [measured] if isinstance(measured, str) else ["| Work | Ours | Peer |", "|---|---|---|", *map(_line, measured)]
+    )
     how = f"`make results TOPICS={topic}` on {_hardware()}."
     return "\n\n".join([f"## {TOPICS[topic]}", module.__doc__.strip(), "\n".join(table), how]) + "\n"
 

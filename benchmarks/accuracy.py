@@ -1,7 +1,9 @@
 """AP_c on test splits, with default settings. Brackets hold 95 % intervals over photos, or the range over seeds.
 
 The recipe was chosen on val splits and on the development designs 01 and 07, so those two designs' figures flatter it.
-The original photos hold a larger share of design 01 than the test split does.
+The original photos hold a larger share of design 01 than the test split does. Each shift
+[resembles the augmentation](baseline.md#the-recipe). `real/solder` is real solder and assembly defects, from
+msumshk/PCB-Detection-MLNet on GitHub.
 """
 
 import csv
@@ -10,18 +12,25 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import mean
 
-import pcb_baseline
+import cv2
+import numpy as np
+
 from benchmarks import models
 from benchmarks.harness import Row
+from pcb_baseline.classifier.loading import load_classifier
+from pcb_baseline.classifier.split_predictions import cut_split
 from pcb_baseline.scoring.scores import summarize_split
 from pcb_boards.catalog import hripcb
 from pcb_boards.sources import open_source
+from pcb_boards.splits import FOLD_CONFIGS
 from pcb_precision import classification_scores
 from pcb_precision.result_types import ClassScores
 
 
 def measure(data: Path) -> list[Row]:
-    return [*_seen_boards(data), *_unseen_boards(data), *_deeppcb(data)]
+    return [
+        row for part in (_seen_boards, _other_captures, _unseen_boards, _deeppcb, _little_data) for row in part(data)
+    ]
 
 
 def _seen_boards(data: Path) -> list[Row]:
@@ -41,16 +50,39 @@ def _seen_boards(data: Path) -> list[Row]:
     same = f"the same crops, rebuilt: {mean(score['average_precision_rate'] for score in copies):.2f}"
     work = f"The same models on the {originals[0]['data']['photos']} original photos that they did not train on"
     rows.append(_over_seeds(work, originals, same))
-    for scale in (0.75, 1.5):
-        scaled = [pcb_baseline.evaluate(run / "model", data / "hripcb-rebuilt", box_scale=scale) for run in runs]
-        rows.append(_over_seeds(f"The same models, rebuilt HRIPCB, boxes {scale}x as large", scaled))
     return rows
 
 
+def _other_captures(data: Path) -> list[Row]:
+    runs = [models.run(data, "hripcb-rebuilt", seed=seed) for seed in models.SEEDS]
+    shifted = [models.results(run)["shifted"] for run in runs]
+    rows = [_over_seeds("The same models, rebuilt HRIPCB, `shifted`", shifted)]
+    rows += [_over_seeds(f"… `{name}`", [each["shifts"][name] for each in shifted]) for name in shifted[0]["shifts"]]
+
+    test = cut_split(open_source(data / "hripcb-rebuilt"), "paper", "test", 0)
+    labels, classifiers = [row.label for row in test.rows], list(map(load_classifier, runs))
+    by_hue = {}
+    for degrees in range(30, 360, 30):
+        crops = [_with_hue_turned(crop, degrees) for crop in test.crops]
+        named = (np.take(each.labels, each.probabilities(crops).argmax(1)) for each in classifiers)
+        by_hue[degrees] = [classification_scores(names, labels) for names in named]
+    worst = min(by_hue, key=lambda degrees: sum(score["average_precision_rate"] for score in by_hue[degrees]))
+    return [*rows, _over_seeds(f"The same models, `paper`, the worst of 11 turns of HSV hue: {worst}°", by_hue[worst])]
+
+
+def _with_hue_turned(crop: np.ndarray, degrees: int) -> np.ndarray:
+    """Unlike the turns of `shifted` and of training, this one changes the mean of red, green and blue."""
+    pixels = cv2.cvtColor(crop, cv2.COLOR_RGB2HSV)
+    pixels[..., 0] = (pixels[..., 0].astype(int) + degrees // 2) % 180
+    return cv2.cvtColor(pixels, cv2.COLOR_HSV2RGB)
+
+
 def _unseen_boards(data: Path) -> list[Row]:
-    pooled = models.results(models.run(data, "hripcb-rebuilt", "unseen-boards"))
-    designs = [_one(f"… design {design}", scores) for design, scores in pooled["boards"].items()]
-    return [_one("Rebuilt HRIPCB, `unseen-boards`, 5 folds pooled, seed 0", pooled), *designs]
+    lines = [line for fold in FOLD_CONFIGS for line in _predictions(models.run(data, "hripcb-rebuilt", fold))]
+    rows = [_one("Rebuilt HRIPCB, `unseen-boards`, 5 folds pooled, seed 0", _scores(lines))]
+    for design in sorted({line["board"] for line in lines}):
+        rows.append(_one(f"… design {design}", _scores([line for line in lines if line["board"] == design])))
+    return rows
 
 
 def _deeppcb(data: Path) -> list[Row]:
@@ -58,20 +90,41 @@ def _deeppcb(data: Path) -> list[Row]:
     rows = [_over_seeds("DeepPCB, official test list", [models.results(run) for run in runs])]
     in_train = {sample.board for sample in open_source(data / "deeppcb").samples if sample.split != "test"}
     for title, seen in (("… designs that train has", True), ("… designs that train lacks", False)):
-        scores = []
-        for run in runs:
-            with (run / "predictions.csv").open(newline="") as file:
-                lines = [line for line in csv.DictReader(file) if (line["board"] in in_train) == seen]
-            scores.append(classification_scores(*([line[key] for line in lines] for key in ("prediction", "label"))))
+        scores = [_scores([line for line in _predictions(run) if (line["board"] in in_train) == seen]) for run in runs]
         rows.append(_over_seeds(title, scores))
     return rows
 
 
+def _little_data(data: Path) -> list[Row]:
+    few = [models.results(models.run(data, "hripcb-rebuilt", seed=seed, shots=models.SHOTS)) for seed in models.SEEDS]
+    solder = [models.results(models.run(data, "real/solder", seed=seed)) for seed in models.SEEDS]
+    val = [max(look["val_average_precision_rate"] for look in each["training"]["history"]) for each in solder]
+    both = [(rate + each["average_precision_rate"]) / 2 for rate, each in zip(val, solder, strict=True)]
+    return [
+        _over_seeds(f"Rebuilt HRIPCB, `paper`, {models.SHOTS} shots", few),
+        Row("`real/solder`, the mean of val and test", _mean_and_range(both)),
+        Row("… val, which chose the checkpoint", _mean_and_range(val)),
+        _over_seeds("… test", solder),
+    ]
+
+
+def _predictions(run: Path) -> list[dict[str, str]]:
+    with (run / "predictions.csv").open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def _scores(lines: list[dict[str, str]]) -> ClassScores:
+    predictions, labels, photos = ([line[key] for line in lines] for key in ("prediction", "label", "photo"))
+    return classification_scores(predictions, labels, photos=photos)
+
+
 def _over_seeds(work: str, scores: Sequence[ClassScores], peer: str = "") -> Row:
-    rates = [score["average_precision_rate"] for score in scores]
-    ours = f"**{mean(rates):.2f}** ({len(rates)} seeds: {min(rates):.2f} to {max(rates):.2f})"
-    work = f"{work} ({sum(scores[0]['support']):,} crops)"
-    return Row(work, ours, peer)
+    ours = _mean_and_range([score["average_precision_rate"] for score in scores])
+    return Row(f"{work} ({sum(scores[0]['support']):,} crops)", ours, peer)
+
+
+def _mean_and_range(rates: Sequence[float]) -> str:
+    return f"**{mean(rates):.2f}** ({len(rates)} seeds: {min(rates):.2f} to {max(rates):.2f})"
 
 
 def _one(work: str, scores: ClassScores) -> Row:

@@ -33,7 +33,7 @@ def measure(data: Path) -> list[Row]:
         train_classifier(train, val, settings, None, choose_device(), model, Path(folder, "checkpoints"))
         (model / "training.json").unlink()  # a design's photos are now one file, which would count as trained on
         without_defects = summarize_split(models.classified(model, erased, "test"))["average_precision_rate"]
-    good = models.classified(models.trained(data, "hripcb-rebuilt"), erased, "test").predictions
+    good = models.classified(models.run(data, "hripcb-rebuilt"), erased, "test").predictions
     confident = 100 * np.mean([line["confidence"] > 0.8 for line in good])
 
     def floor(learner, features) -> str:

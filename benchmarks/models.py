@@ -1,42 +1,53 @@
-"""Default `benchmark` runs, which several topics share. They are kept in out/benchmarks; delete it to train afresh."""
+"""`benchmark` runs, which several topics share. They are kept in out/benchmarks; delete it to train afresh."""
 
 import json
-import os
+import shutil
 import subprocess
 import sys
-import time
 from pathlib import Path
 
+from pcb_baseline.classifier.settings import DEFAULT_MODEL
 from pcb_baseline.classifier.split_predictions import classify_split, cut_split
 from pcb_baseline.results.classified import Scores
 from pcb_baseline.results.data_split import ClassifiedSplit
 from pcb_boards.records import Source
-from pcb_boards.splits import FOLD_CONFIGS
+from pcb_boards.sources import open_source
+from pcb_boards.splits import split_samples
 
 SEEDS = (0, 1, 2)
+SHOTS = 10
 RUNS = Path("out/benchmarks")
 COMMAND = [sys.executable, "-m", "pcb_baseline.cli"]
 
 
-def run(data: Path, source: str, config: str = "paper", seed: int = 0) -> Path:
-    """The run's folder."""
-    if config in FOLD_CONFIGS:
-        return run(data, source, "unseen-boards", seed) / f"fold-{FOLD_CONFIGS.index(config)}"
-    out = RUNS / f"{source}-{config}-{seed}"
+def run(
+    data: Path, source: str, config: str = "paper", seed: int = 0, model: str = DEFAULT_MODEL, shots: int | None = None
+) -> Path:
+    """The folder of a run without the inspection's refiner."""
+    out = RUNS / f"{Path(source).name}-{config}-{seed}"
+    arguments = ["--config", config, "--seed", seed, "--no-inspector"]
+    for option, value, default in (("model", model, DEFAULT_MODEL), ("shots", shots, None)):
+        if value != default:
+            out = out.with_name(f"{out.name}-{option}-{str(value).replace('/', '-')}")
+            arguments += [f"--{option}", value]
     if not out.exists():
-        where = source if source == "synthetic" else data / source
-        arguments = ["benchmark", where, "--out", out, "--config", config, "--seed", seed]
-        start = time.perf_counter()
-        process = subprocess.Popen([*COMMAND, *map(str, arguments)])
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            raise SystemExit(f"the run for {out} failed")
-        _cost_file(out).write_text(json.dumps([time.perf_counter() - start, usage.ru_maxrss * 1024]))
+        subprocess.run([*COMMAND, *map(str, ["benchmark", data / source, "--out", out, *arguments])], check=True)
     return out
 
 
-def trained(data: Path, source: str, config: str = "paper", seed: int = 0) -> Path:
-    return run(data, source, config, seed) / "model"
+def trained(data: Path, source: str, seed: int = 0) -> Path:
+    """The default model with its refiner, as `train` gives it."""
+    model = RUNS / f"{source}-inspector-{seed}"
+    if not model.exists():
+        from pcb_baseline.tasks.inspecting.train_refiner import train_refiner
+        from pcb_baseline.torch_backend.devices import choose_device
+
+        stage = model.with_suffix(".partial")
+        shutil.copytree(run(data, source, seed=seed) / "model", stage, dirs_exist_ok=True)
+        boards = open_source(data / source)
+        train_refiner(boards, split_samples(boards, "paper", 0), stage, seed, choose_device())
+        stage.rename(model)
+    return model
 
 
 def results(folder: Path) -> Scores:
@@ -45,13 +56,3 @@ def results(folder: Path) -> Scores:
 
 def classified(model: Path, source: Source, split: str) -> ClassifiedSplit:
     return classify_split(model, cut_split(source, "paper", split, 0))
-
-
-def cost(folder: Path) -> tuple[float, int]:
-    """The whole command's seconds, and its peak memory in bytes."""
-    seconds, memory = json.loads(_cost_file(folder).read_bytes())
-    return seconds, memory
-
-
-def _cost_file(folder: Path) -> Path:
-    return folder.with_name(f"{folder.name}.cost.json")

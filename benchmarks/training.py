@@ -1,9 +1,12 @@
 """Training on rebuilt HRIPCB's `paper` config, from crops in memory to weights; and `pcb-defects benchmark` whole.
 
 Each network is trained once, on the CPU, with its own recipe. Our time includes validation and checkpoints; the peer's
-has neither. Whole commands include the inspection's refiner.
+has neither. Ours computes in bfloat16 on a CPU that has it, and the peer always in float32.
+Whole commands include the inspection's refiner.
 """
 
+import os
+import subprocess
 import tempfile
 import time
 from pathlib import Path
@@ -23,9 +26,9 @@ def measure(data: Path) -> list[Row]:
     # First, since a child's peak memory is never counted as less than its parent's.
     commands = [_whole_command(data, source) for source in ("hripcb-rebuilt", "deeppcb", "synthetic")]
     with tempfile.TemporaryDirectory() as folder:
-        ours = pcb_baseline.train(data / "hripcb-rebuilt", Path(folder, "model"), inspector=False, device="cpu")[
-            "training"
-        ]
+        results = pcb_baseline.benchmark(data / "hripcb-rebuilt", Path(folder, "run"), inspector=False, device="cpu")
+    ours, rate = results["training"], results["average_precision_rate"]
+    work = f"Training the default classifier in {ours['recipe']['precision']}, AP_c {rate:.2f}"
     source = open_source(data / "hripcb-rebuilt")
     plan = plan_crops(source)
     train, test = ([source.classes.index(row.label) for row in plan[split]] for split in ("train", "test"))
@@ -39,13 +42,19 @@ def measure(data: Path) -> list[Row]:
         f"the paper's network, 10 epochs, AP_c {classification_scores(logits, test)['average_precision_rate']:.2f}"
     )
     return [
-        speed_row("Training the default classifier", ours["seconds"], peer_name, peer),
+        speed_row(work, ours["seconds"], peer_name, peer),
         *commands,
     ]
 
 
 def _whole_command(data: Path, source: str) -> Row:
-    run = models.run(data, source)
-    seconds, memory = models.cost(run)
-    ours = f"{seconds:.0f} s, {memory / 1e9:.1f} GB, AP_c {models.results(run)['average_precision_rate']:.2f}"
+    with tempfile.TemporaryDirectory() as folder:
+        out, start = Path(folder, "run"), time.perf_counter()
+        where = source if source == "synthetic" else str(data / source)
+        process = subprocess.Popen([*models.COMMAND, "benchmark", where, "--out", str(out)])
+        _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            raise SystemExit(f"the run on {source} failed")
+        seconds, rate = time.perf_counter() - start, models.results(out)["average_precision_rate"]
+    ours = f"{seconds:.0f} s, {usage.ru_maxrss * 1024 / 1e9:.1f} GB, AP_c {rate:.2f}"
     return Row(f"`pcb-defects benchmark {source}`", ours)

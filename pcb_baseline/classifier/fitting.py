@@ -1,13 +1,16 @@
-"""The `Trainer` run: its recipe, the choice of a checkpoint on val, and resuming."""
+"""One `Trainer` run: its schedule, the choice of a checkpoint on val, and resuming."""
 
+import copy
 import json
 import logging
 import math
 import sys
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from transformers import PrinterCallback, ProgressCallback, Trainer
 
@@ -16,40 +19,58 @@ from pcb_baseline.classifier.batches import Batch, FixedCrops, TrainingCrops
 from pcb_baseline.classifier.networks import quiet_library
 from pcb_baseline.classifier.optimizer import MuonAdamW
 from pcb_baseline.classifier.settings import Settings
-from pcb_baseline.results.classified import Validation
+from pcb_baseline.classifier.symmetry import keeping_ties
+from pcb_baseline.results.classified import Recipe, Validation
 from pcb_baseline.torch_backend import processes
-from pcb_baseline.torch_backend.devices import memory_format
+from pcb_baseline.torch_backend.devices import memory_format, training_precision
 from pcb_baseline.torch_backend.one_device import training_arguments
 
 _log = logging.getLogger(__name__)
 
-_BATCH_SIZE = 64
-_STEPS, _FINE_TUNING_STEPS = (600, 1600), (150, 500)  # the least and the most
+_BATCH_SIZE, _FINE_TUNING_BATCH_SIZE, _VAL_BATCH_SIZE = 32, 64, 64
+_STEPS, _FINE_TUNING_STEPS = (1000, 3200), (150, 500)  # the least and the most
 _LEAST_EPOCHS, _USUAL_EPOCHS = 5, 40
 _FINE_TUNING_RATE = 3e-4
 _CHECKPOINTS = 10
+_TRIAL_SHARE = 1 / 3  # of the first run's epochs
+
+
+class Fitted(NamedTuple):
+    history: list[Validation]
+    weights: dict[str, torch.Tensor]  # of the best checkpoint
+    val_logits: np.ndarray  # by those weights
+    recipe: Recipe
 
 
 @quiet_library()
 def fit(
-    network: Any, train: TrainingCrops, val: FixedCrops, settings: Settings, device: torch.device, checkpoints: Path
-) -> list[Validation]:
-    """Train, leave the best checkpoint's weights in `network`, and return each of its scores on val."""
+    network: Any,
+    train: TrainingCrops,
+    val: FixedCrops,
+    settings: Settings,
+    device: torch.device,
+    checkpoints: Path,
+    *,
+    is_trial: bool = False,
+) -> Fitted:
+    """Train, and leave the best checkpoint's weights in `network`."""
     is_own = not settings.outside_model
     if is_own:
         torch.nn.Module.to(network, memory_format=memory_format(device))  # type: ignore[call-overload]
     # The processes share each batch, so their number does not change the recipe.
-    batch_size = max(min(_BATCH_SIZE, len(train)) // processes.count(), 1)
+    batch_size = max(min(_BATCH_SIZE if is_own else _FINE_TUNING_BATCH_SIZE, len(train)) // processes.count(), 1)
     steps_per_epoch = max(len(train) // (batch_size * processes.count()), 1)
     epochs = settings.epochs or _default_epochs(steps_per_epoch, *(_STEPS if is_own else _FINE_TUNING_STEPS))
     interval = steps_per_epoch * math.ceil(epochs / _CHECKPOINTS)
+    if is_trial:
+        epochs = math.ceil(epochs * _TRIAL_SHARE)
     arguments = training_arguments(
         device,
         output_dir=str(checkpoints),
         seed=settings.seed,
         num_train_epochs=epochs,
         per_device_train_batch_size=batch_size,
-        per_device_eval_batch_size=_BATCH_SIZE,
+        per_device_eval_batch_size=_VAL_BATCH_SIZE,
         learning_rate=_FINE_TUNING_RATE,
         weight_decay=0.05,
         warmup_steps=0.15,
@@ -69,7 +90,7 @@ def fit(
         report_to="none",
         disable_tqdm=True,
     )
-    trainer = _WholeBatchTrainer(
+    trainer = _CropTrainer(
         network,
         arguments,
         data_collator=partial(_laid_out_for, device),
@@ -80,8 +101,17 @@ def fit(
         callbacks=[_Progress()],
     )
     trainer.remove_callback(PrinterCallback)
-    trainer.train(resume_from_checkpoint=_last_whole_checkpoint(checkpoints))
-    return _history(trainer.state.log_history)
+    with keeping_ties(network, train.cues, memory_format(device)) if is_own else nullcontext():
+        trainer.train(resume_from_checkpoint=_last_whole_checkpoint(checkpoints))
+    recipe: Recipe = {
+        "optimizer": "Muon and AdamW" if is_own else "AdamW",
+        "steps": trainer.state.max_steps,
+        "batch_size": batch_size * processes.count(),
+        "precision": training_precision(device),
+        "trials": [],
+    }
+    weights = copy.deepcopy(network.state_dict())
+    return Fitted(_history(trainer.state.log_history), weights, _logits(trainer.predict(val)), recipe)
 
 
 def _default_epochs(steps_per_epoch: int, least_steps: int, most_steps: int) -> int:
@@ -90,7 +120,13 @@ def _default_epochs(steps_per_epoch: int, least_steps: int, most_steps: int) -> 
     return max(round(steps / steps_per_epoch), _LEAST_EPOCHS)
 
 
-class _WholeBatchTrainer(Trainer):
+class _CropTrainer(Trainer):
+    def compute_loss(self, model: Any, inputs: Any, *arguments: Any, **options: Any) -> Any:
+        """Trainer's own `bf16` would round val too, which must be scored as the saved model will score it."""
+        precision = training_precision(self.args.device)
+        with torch.autocast("cpu", torch.bfloat16, enabled=model.training and precision == "bfloat16"):
+            return super().compute_loss(model, inputs, *arguments, **options)
+
     def get_train_dataloader(self) -> Any:
         """Drop each epoch's last few crops, which would upset batch norm, while val keeps all of its own."""
         self.args.dataloader_drop_last = True
@@ -128,10 +164,14 @@ def _laid_out_for(device: torch.device, batch: Batch) -> Batch:
     return batch | {"pixel_values": batch["pixel_values"].contiguous(memory_format=memory_format(device))}
 
 
+def _logits(output: Any) -> np.ndarray:
+    return output.predictions[0] if isinstance(output.predictions, tuple) else output.predictions
+
+
 def _val_scores(output: Any) -> dict[str, float]:
     score = pcb_precision.compute_metrics(output)["average_precision_rate"]
-    logits = output.predictions[0] if isinstance(output.predictions, tuple) else output.predictions
-    loss = torch.nn.functional.cross_entropy(torch.from_numpy(logits), torch.from_numpy(output.label_ids)).item()
+    logits, labels = torch.from_numpy(_logits(output)), torch.from_numpy(output.label_ids)
+    loss = torch.nn.functional.cross_entropy(logits, labels).item()
     return {"average_precision_rate": score, "rank": score - 1e-6 * loss}  # ties are common; the loss breaks them
 
 

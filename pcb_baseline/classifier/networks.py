@@ -10,8 +10,9 @@ import torch
 import transformers
 from PIL import Image
 
-from pcb_baseline.classifier.pretrained import copy_pretrained_filters
+from pcb_baseline.classifier.pretrained import pretrained_filters
 from pcb_baseline.classifier.settings import DEFAULT_MODEL, Settings
+from pcb_baseline.classifier.symmetry import TURNS, tie_first_weights
 from pcb_baseline.classifier.timm_models import require_timm, store_preprocessing, timm_arguments, timm_preprocessing
 from pcb_baseline.runtime.classifying import Classifier
 from pcb_baseline.runtime.model_folders import has_processor, is_timm
@@ -22,6 +23,7 @@ from pcb_boards.errors import first_line
 
 # The widest that trains in about a minute on two cores. The stem is as wide as the first stage.
 _WIDTHS = (24, 48, 96)
+_MEAN, _STD = (0.45,) * 3, (0.225,) * 3  # the same for each channel, so that a turn of hue leaves their sum as it is
 
 
 @contextmanager
@@ -47,10 +49,8 @@ def new_network(settings: Settings, base: Path | None, classes: Sequence[str]) -
         return _outside_network(base, head, settings)
     shape: dict[str, Any] = {"embedding_size": _WIDTHS[0], "hidden_sizes": list(_WIDTHS), "depths": [1, 1, 1]}
     network = transformers.ResNetForImageClassification(transformers.ResNetConfig(layer_type="basic", **shape, **head))
-    if settings.model == DEFAULT_MODEL:
-        copy_pretrained_filters(network)
-        network.resnet.embedder.requires_grad_(False)  # good as it is, and training it takes a third of a step
-    return network, Preprocessing(settings.image_size or CROP_SIZE)
+    tie_first_weights(network, pretrained_filters(_WIDTHS[0] // TURNS) if settings.model == DEFAULT_MODEL else None)
+    return network, Preprocessing(settings.image_size or CROP_SIZE, _MEAN, _STD)
 
 
 def _outside_network(folder: Path, head: dict[str, Any], settings: Settings) -> tuple[Any, Preprocessing]:

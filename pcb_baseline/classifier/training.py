@@ -10,8 +10,8 @@ import torch
 import transformers
 
 from pcb_baseline.classifier.batches import FixedCrops, TrainingCrops
+from pcb_baseline.classifier.cue_trials import fit_with_trials
 from pcb_baseline.classifier.exporting import export_into
-from pcb_baseline.classifier.fitting import fit
 from pcb_baseline.classifier.networks import new_network, save_network
 from pcb_baseline.classifier.overlap import RECORD_NAME, photo_marks
 from pcb_baseline.classifier.provenance import new_record
@@ -42,7 +42,7 @@ def train_classifier(
 
     start = time.perf_counter()
     checkpoints /= _run_key(source, settings, device, network)
-    history = fit(network, train_crops, val_crops, settings, device, checkpoints)
+    history, recipe = fit_with_trials(network, train_crops, val_crops, settings, device, checkpoints)
     training: Training = {
         "base_model": _base_name(settings),
         "seed": settings.seed,
@@ -51,6 +51,7 @@ def train_classifier(
         "parameters": network.num_parameters(),
         "device": network.device.type,
         "history": history,
+        "recipe": recipe,
     }
     data = describe_data(source, settings.config, "train", settings.split_seed, rows)
     if settings.shots:

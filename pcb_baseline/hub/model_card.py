@@ -7,7 +7,7 @@ from pathlib import Path
 import yaml
 
 from pcb_baseline.results import wording
-from pcb_baseline.results.classified import DataSplit, Scores
+from pcb_baseline.results.classified import DataSplit, Recipe, Scores
 from pcb_baseline.runtime.model_folders import config_labels, has_processor, is_timm
 from pcb_boards.catalog import ENTRIES
 from pcb_boards.markdown import plain, table
@@ -91,6 +91,16 @@ _LIMITS = (
     'It has no "good" class. It names a defect for any crop, a flawless one too.',
     "It does not find defects. `pcb-defects inspect` does that, from a photo and a golden template.",
 )
+_AUGMENTATION = (
+    "zoom, shift, mirroring and turns; any hue, grey, dim light, glare, blur, noise and JPEG. "
+    "So each capture of the config shifted resembles some training crops"
+)
+_KEPT_CUES = {
+    "colour": "val showed that the classes depend on colour, so training ended without other hues, grey or dim light. "
+    "Expect less on another solder mask or in another light",
+    "direction": "val showed that the classes depend on direction, so training ended without mirroring or turns. "
+    "Give it crops the same way up as those of its training",
+}
 _SEEN_DESIGNS = "The split is by photo, so a design can be in both train and test. Expect less on a new design."
 
 
@@ -139,6 +149,8 @@ def _use(folder: Path, model: str) -> str:
 def _body(results: Scores, data: DataSplit, use: str) -> str:
     training, paper, entry = results.get("training"), results.get("paper"), ENTRIES[data["kind"]]
     facts = {"Data": wording.data_line(data)} | ({"Training": wording.training_line(training)} if training else {})
+    if training and "recipe" in training:
+        facts |= _recipe_facts(training["recipe"])
     if (shifted := results.get("shifted")) and shifted["data"]:
         facts["Other captures"] = wording.data_line(shifted["data"])
     return _BODY.format(
@@ -161,6 +173,18 @@ def _body(results: Scores, data: DataSplit, use: str) -> str:
         terms=f"{entry.terms} {_terms_of_weights(results, data)}",
         citations=entry.citations,
     )
+
+
+def _recipe_facts(recipe: Recipe) -> dict[str, str]:
+    facts = {
+        "Recipe": f"{recipe['steps']:,} steps of {recipe['batch_size']} crops with {recipe['optimizer']}, "
+        f"in {recipe['precision']}; the checkpoint was chosen on val",
+        "Augmentation": _AUGMENTATION,
+    }
+    for trial in recipe["trials"]:
+        if trial["kept"]:
+            facts[trial["cue"].capitalize()] = _KEPT_CUES[trial["cue"]]
+    return facts
 
 
 def _title(data: DataSplit) -> str:

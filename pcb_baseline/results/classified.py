@@ -1,6 +1,6 @@
 """The results of `benchmark`, `train`, `evaluate` and `score`. They are plain dicts, and stored as JSON."""
 
-from typing import NotRequired, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 from pcb_precision.result_types import ClassScores, PairedScores
 
@@ -57,6 +57,25 @@ class Validation(TypedDict):
     val_average_precision_rate: float
 
 
+Cue = Literal["colour", "direction"]  # what a class may depend on, and the usual augmentation erases
+
+
+class CueTrial(TypedDict):
+    """More training, on crops that keep the cue."""
+
+    cue: Cue
+    val_average_precision_rate: float
+    kept: bool
+
+
+class Recipe(TypedDict):
+    optimizer: str
+    steps: int  # with those of the trials that were kept
+    batch_size: int
+    precision: str
+    trials: list[CueTrial]
+
+
 class RefinerTraining(TypedDict):
     photos: int
     defect_spots: int
@@ -73,6 +92,7 @@ class Training(TypedDict):
     parameters: int
     device: str
     history: list[Validation]
+    recipe: NotRequired[Recipe]  # the first release recorded none
     shots: NotRequired[int]  # the most training defects of a class
     shots_digest: NotRequired[str]  # of the crops that were chosen
     inspector: NotRequired[RefinerTraining | None]

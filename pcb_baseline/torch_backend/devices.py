@@ -1,6 +1,7 @@
 """Which device a network runs on. Each process uses one, so the recipe is the same however many there are."""
 
 import os
+from typing import Literal
 
 import torch
 
@@ -34,3 +35,9 @@ def memory_format(device: torch.device) -> torch.memory_format:
     channels_last is faster, but on MPS batch norm's backward pass over it crashes or is wrong (pytorch issue 175189).
     """
     return torch.contiguous_format if device.type == "mps" else torch.channels_last
+
+
+def training_precision(device: torch.device) -> Literal["bfloat16", "float32"]:
+    """Of the forward pass; the weights stay float32. A CPU without bfloat16 instructions would emulate them slowly."""
+    has_instructions = any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
+    return "bfloat16" if device.type == "cpu" and has_instructions else "float32"

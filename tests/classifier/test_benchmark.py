@@ -109,7 +109,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(boards, tmp_path, monkey
         patch.setattr(fitting._Progress, "on_save", stop_at_third_save)
         weights("stopped")
     assert not (tmp_path / "stopped").exists()
-    max(tmp_path.glob(".stopped.checkpoints/*/*/trainer_state.json"), key=os.path.getmtime).write_text("{")
+    max(tmp_path.glob(".stopped.checkpoints/*/usual/*/trainer_state.json"), key=os.path.getmtime).write_text("{")
     with caplog.at_level("INFO", "pcb_baseline"):
         resumed = weights("stopped")
     assert "Resuming" in caplog.text

@@ -1,6 +1,7 @@
 """Label Studio's JSON and JSON-MIN: a list of tasks, with places in percent of the picture."""
 
 import re
+from base64 import urlsafe_b64decode
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -13,10 +14,11 @@ from pcb_boards.formats import drawing
 from pcb_boards.formats.annotation import Annotation, Drawn, Raster, class_name
 from pcb_boards.formats.parsing import FAULTS, explain, number, picture_size
 from pcb_boards.limits import MAX_PIXELS
-from pcb_boards.paths import file_name, is_image, parent, posix, split_in_name
+from pcb_boards.paths import is_image, parent, posix, split_in_name
 
 FORMAT = "Label Studio"
-_UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
+_UPLOAD_PREFIX = re.compile(r"^(?!20[0-3]\d[01]\d[0-3]\d)[0-9a-f]{8}(?:-|__)")  # a hash, and not a date
+_DROPPED_FROM_NAMES = re.compile(r"[^-\w.]")
 _ANSWERS = {"annotations", "completions", "predictions", "result"}
 _PLACES = {"x", "points", "rle"}
 _CHANNELS = 4  # a brush is stored as RGBA
@@ -34,9 +36,7 @@ def describes_photos(entries: list[dict[str, Any]]) -> bool:
 def read(name: str, tasks: list[dict[str, Any]]) -> Iterator[Annotation]:
     for task in tasks:
         photo = _photo(task.get("task", task).get("data", task))
-        # An uploaded file gets a prefix, which the user's own copy lacks.
-        recorded = parent(photo) + _UPLOAD_PREFIX.sub("", file_name(photo))
-        blank = Annotation(FORMAT, name, parent(name) + photo, recorded=recorded, split=split_in_name(name))
+        blank = Annotation(FORMAT, name, parent(name) + photo, recorded=photo, split=split_in_name(name))
         try:
             answers = [_filled(blank, regions) for regions in _answers(task)]
             yield from answers or [replace(blank, unlabelled="its task was skipped or is not done")]
@@ -44,10 +44,22 @@ def read(name: str, tasks: list[dict[str, Any]]) -> Iterator[Annotation]:
             yield replace(blank, problem=f"{photo}: {explain(error)}")
 
 
+def before_upload(stem: str) -> str:
+    """Every kind of export names a picture with a prefix that the user's own file lacks, and perhaps as in a URL."""
+    return as_uploaded(_UPLOAD_PREFIX.sub("", unquote(stem.removeprefix("?d="))))
+
+
+def as_uploaded(stem: str) -> str:
+    """An upload loses its blanks and punctuation."""
+    return _DROPPED_FROM_NAMES.sub("", stem.strip().replace(" ", "_"))
+
+
 def _photo(data: dict[str, Any]) -> str:
     found = []
     for address in (value for value in data.values() if isinstance(value, str)):
         parts = urlsplit(address)
+        if stored := parse_qs(parts.query).get("fileuri"):  # in a cloud storage
+            parts = urlsplit(urlsafe_b64decode(stored[0]).decode())
         if is_image(path := parse_qs(parts.query).get("d", [unquote(parts.path)])[0]):
             found.append(posix(path).lstrip("/"))
     if len(set(found)) != 1:
@@ -81,7 +93,7 @@ def _regions_of_min(task: dict[str, Any]) -> list[Region]:
 
 def _filled(blank: Annotation, regions: list[Region]) -> Annotation:
     drawn = [region for region in regions if not _PLACES.isdisjoint(region)]
-    tags = tuple(class_name(name) for each in regions if _PLACES.isdisjoint(each) for name in each.get("choices", ()))
+    tags = tuple(class_name(name) for each in regions if _PLACES.isdisjoint(each) for name in _choices(each))
     if regions and not drawn and not tags and any("labels" in key for region in regions for key in region):
         raise ValueError("its kind of region is not read; draw rectangles, polygons, ellipses or brush strokes")
     size = picture_size(drawn[0].get("original_width"), drawn[0].get("original_height")) if drawn else None
@@ -89,10 +101,13 @@ def _filled(blank: Annotation, regions: list[Region]) -> Annotation:
     return replace(blank, shapes=shapes, size=size, fractions=not size, tags=tags)
 
 
+def _choices(region: Region) -> list[str]:
+    """Of a taxonomy, the last name of each path."""
+    return [*region.get("choices", ()), *(path[-1] for path in region.get("taxonomy", ()))]
+
+
 def _shape(region: Region, size: tuple[float, float] | None) -> Drawn:
-    names = next(
-        (value for key, value in region.items() if key.endswith("labels") and value), region.get("choices", ())
-    )
+    names = next((value for key, value in region.items() if key.endswith("labels") and value), _choices(region))
     if len(names) != 1:
         raise ValueError(f"a region has {len(names)} classes, not one")
     if number(region.get("image_rotation") or 0) % 360:

@@ -20,7 +20,7 @@ SPLIT_COLUMNS = ("split", "subset", "set", "phase")
 MASK_COLUMNS = ("mask", "maskpath", "maskfilename", "maskfile", "maskname", "labelfilename", "annotationfilename")
 CLASS_COLUMNS = (
     *("classname", "labelname", "categoryname", "defecttype", "defectclass", "class", "label", "category", "defect"),
-    *("classes", "labels", "categories", "classid", "labelid", "categoryid", "categoryids", "name", "type"),
+    *("classes", "labels", "categories", "classid", "labelid", "categoryid", "categoryids", "choice", "name", "type"),
 )
 _BBOX_COLUMNS = ("bbox", "bboxes", "boxes")
 _OBJECT_COLUMNS = ("objects", "annotations", "defects")

@@ -1,5 +1,7 @@
 """YOLO: one text file a photo, in fractions of its size, with the class names in a file of their own."""
 
+import re
+
 from pcb_boards.formats.annotation import Annotation, Drawn, corners, id_order
 from pcb_boards.formats.drawing import centred_box
 from pcb_boards.formats.parsing import located, numbers, read_lines
@@ -8,6 +10,7 @@ from pcb_boards.paths import folder_words, stem, without_suffix
 from pcb_boards.storage.files import StoredFile
 
 FORMAT = "YOLO"
+_DOTA = re.compile(r"(?:-?[\d.]+ +){8}[^\W\d]\S* +[012]|imagesource:.*")
 _MOST_OVERHANG = 0.5  # of the photo's size; further out, the numbers are not fractions at all
 
 
@@ -27,6 +30,8 @@ def looks_like_labels(file: StoredFile) -> bool:
 def read(file: StoredFile, project: Project) -> Annotation:
     names, shapes = project.names_for(file.name) or {}, []
     for row, line in read_lines(file):
+        if _DOTA.fullmatch(line.strip()):
+            raise ValueError("it is in DOTA's format, which is not read; export the labels as YOLO's oriented boxes")
         with located(f"line {row}"):
             shapes.append(_shape(numbers(line), names, project.keypoint_values))
     target = without_suffix(file.name)

@@ -65,7 +65,7 @@ def find_annotated(files: Sequence[StoredFile], named: Settings | None, summary:
             name, "no annotation file" if annotations else "no annotation file, and not in a class folder"
         )
 
-    pairs = splits.within_named_settings(pairs)
+    pairs = splits.within_named_settings(whole_pictures.labelled(pairs, summary))
     labels = [annotation.name for annotation, _ in pairs if annotation.format == yolo.FORMAT]
     unnamed = sum(not project.names_for(name) for name in labels)
     summary.count("Label files with no data.yaml or classes.txt, whose classes are called class_N", unnamed)

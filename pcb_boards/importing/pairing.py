@@ -6,11 +6,12 @@ The stem decides. Where stems repeat, so do the folder names that photos and ann
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from enum import IntEnum
+from functools import cached_property
 
-from pcb_boards.formats import PREFERENCE
+from pcb_boards.formats import PREFERENCE, label_studio
 from pcb_boards.formats.annotation import Annotation
 from pcb_boards.importing.summary import Summary
 from pcb_boards.paths import IMAGE_FOLDERS, file_name, folder_words, parent, stem
@@ -120,9 +121,17 @@ class _Index:
         self._of_images = {word for image in images for word in folder_words(image.name)}
         of_annotations = {word for annotation in annotations for word in folder_words(annotation.target)}
         self._telling = self._of_images & of_annotations | set(SPLITS)
-        self._images = StemIndex[StoredFile]()
+        self._files, self._images = images, self._by(images, stem)
+
+    def _by(self, images: Sequence[StoredFile], name_of: Callable[[str], str]) -> StemIndex[StoredFile]:
+        index = StemIndex[StoredFile]()
         for image in images:
-            self._images.add(stem(image.name), folder_words(image.name) & self._telling, image)
+            index.add(name_of(image.name), folder_words(image.name) & self._telling, image)
+        return index
+
+    @cached_property
+    def _uploaded(self) -> StemIndex[StoredFile]:
+        return self._by(self._files, lambda name: label_studio.as_uploaded(stem(name)))
 
     def find(self, annotation: Annotation) -> tuple[_Fit, list[StoredFile]]:
         words = folder_words(annotation.target)
@@ -134,7 +143,10 @@ class _Index:
             if images := self._images.find(name, words):
                 fit = _Fit.SAME_FOLDERS if self._images.has(name, words) else _Fit.OTHER_FOLDERS
                 return fit, _likeliest(images, annotation)
-        return _Fit.RECORDED_NAME, _likeliest(self._images.find(stem(annotation.recorded), words), annotation)
+        images = self._images.find(stem(annotation.recorded), words)
+        if not images and (before := label_studio.before_upload(own)) != label_studio.as_uploaded(own):
+            images = self._uploaded.find(before, words)
+        return _Fit.RECORDED_NAME, _likeliest(images, annotation)
 
 
 def _likeliest(images: list[StoredFile], annotation: Annotation) -> list[StoredFile]:

@@ -12,6 +12,8 @@ from pcb_boards.importing.pairing import Pair
 from pcb_boards.importing.summary import NoSamples, Summary
 from pcb_boards.storage.files import StoredFile
 
+_NOT_LABELLED = {"unlabeled", "unlabelled", "no_label"}
+
 
 def settled(pairs: list[Pair], summary: Summary) -> list[Pair]:
     """A picture with only a class is a crop. Where others have boxes, it is a good board or lacks its own."""
@@ -25,6 +27,17 @@ def settled(pairs: list[Pair], summary: Summary) -> list[Pair]:
             summary.leave_out(
                 image.name, "it has a class but no box or mask, as others have", ", ".join(annotation.tags)
             )
+    return kept
+
+
+def labelled(pairs: list[Pair], summary: Summary) -> list[Pair]:
+    """Roboflow and CVAT export the pictures that nobody has labelled as a class."""
+    kept = []
+    for annotation, image in pairs:
+        if annotation.tags and _NOT_LABELLED.issuperset(annotation.tags) and not annotation.locates_defects:
+            summary.leave_out(image.name, "it is not labelled", annotation.tags[0])
+        else:
+            kept.append((annotation, image))
     return kept
 
 

@@ -87,7 +87,7 @@ def describes_photos(document: Any) -> bool:
 def read(file: StoredFile, document: dict[str, Any]) -> list[ReviewedPhoto]:
     """Paths in the file start from its own folder, or from that of the report that it was saved from."""
     try:
-        if document["format_version"] > FORMAT_VERSION:
+        if number(document["format_version"]) > FORMAT_VERSION:
             raise ValueError("they were saved by a later release of pcb-defects; upgrade to use them")
         folders = [Path(file.path).absolute().parent]
         if report := document.get("report"):
@@ -164,8 +164,8 @@ def _photo(entry: dict[str, Any], folders: list[Path]) -> ReviewedPhoto:
     return ReviewedPhoto(
         str(entry["image"]),
         str(entry["digest"]),
-        int(entry["file_size"]),
-        max(1, int(entry["page"])),
+        int(number(entry["file_size"])),
+        max(1, int(number(entry["page"]))),
         tuple(map(str, entry["designs"])),
         number(entry["sensitivity"]),
         tuple(str(folder / path) for folder in folders for path in entry["paths"]),

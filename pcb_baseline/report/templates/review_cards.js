@@ -1,5 +1,5 @@
 // The pictures of a board and the card of a call. Nothing is written over a photo: numbers stand on rails beside it.
-const WORDS = { open: "no verdict", confirmed: "confirmed", rejected: "false call", missed: "missed" };
+const WORDS = { open: review.is_scored ? "found" : "no verdict", confirmed: "confirmed", rejected: "false call", missed: "missed" };
 const MOST_ON_A_RAIL = 14;
 const itemOf = new WeakMap(); // by its card, box and number
 

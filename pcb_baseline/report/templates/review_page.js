@@ -9,6 +9,7 @@ const filters = {
   error: (board) => board.status === "error",
 };
 let listed = boards;
+let isTyping = false; // whether a key was pressed since the last click or tap
 let current = null; // the item that keys act on
 
 const say = (text) => (byId("message").textContent = text);
@@ -64,7 +65,7 @@ function light(item, className) {
 }
 
 function goTo(item) {
-  while (!articles.has(item.board)) drawMore();
+  while (!articles.has(item.board) && articles.size < listed.length) drawMore();
   if (dialog.open) return zoomOnCall(item);
   cardOf(item).focus({ preventScroll: true });
   cardOf(item).scrollIntoView({ block: "nearest" });
@@ -81,11 +82,16 @@ const stepToOpen = () => step(1, (item) => stateOf(item) === "open");
 
 function judge(item, state, label) {
   if (!item.board.key) return;
-  setState(item, item.given || state === "confirmed" ? state : "rejected", label);
+  setState(item, item.given || state === "confirmed" ? state : "rejected", label); // a drawn box is never open
   if (stateOf(item)) return;
   current = null; // a drawn box was removed
   dialog.close();
-  articles.get(item.board).querySelector("[value=mark]")?.focus();
+  articles.get(item.board)?.querySelector("[value=mark]")?.focus();
+}
+
+function judgeAndGoOn(state) {
+  judge(current, state);
+  if (current) stepToOpen();
 }
 
 function rename(item, names) {
@@ -93,6 +99,7 @@ function rename(item, names) {
   if (!name) return paint(names.closest(".call"));
   if (!classes.includes(name)) classes.push(name);
   judge(item, "confirmed", name);
+  if (!isTyping) names.closest(".call").focus(); // or the next key would choose another class
 }
 
 function markOn(board) {
@@ -104,8 +111,8 @@ function markOn(board) {
 const KEYS = {
   j: () => step(1),
   k: () => step(-1),
-  c: () => judge(current, "confirmed") ?? stepToOpen(),
-  r: () => judge(current, "rejected") ?? (current && stepToOpen()),
+  c: () => judgeAndGoOn("confirmed"),
+  r: () => judgeAndGoOn("rejected"),
   u: () => judge(current, "open"),
   n: () => (dialog.open ? stage : cardOf(current)).querySelector("select").focus(),
   z: () => (dialog.open ? dialog.close() : zoomOnCall(current)),
@@ -114,6 +121,7 @@ const KEYS = {
 
 document.addEventListener("keydown", (event) => {
   const { target } = event;
+  isTyping = true;
   if (event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey || (dialog.open && zoom.board)) return;
   const call = target.closest(".call");
   if (target.matches("select, input")) {
@@ -132,6 +140,7 @@ document.addEventListener("keydown", (event) => {
   else step(1);
 });
 
+document.addEventListener("pointerdown", () => (isTyping = false));
 document.addEventListener("focusin", ({ target }) => {
   const call = target.closest(".call");
   if (call) light((current = itemOf.get(call)), "current");

@@ -7,7 +7,18 @@ import cv2
 import numpy as np
 
 from pcb_baseline.inspection.comparison import Comparison
-from pcb_baseline.inspection.geometry import blur, disc, grow, patches_of, size_of, union, whole_pixels, window
+from pcb_baseline.inspection.geometry import (
+    blur,
+    disc,
+    grow,
+    morphed,
+    patches_of,
+    size_of,
+    square,
+    union,
+    whole_pixels,
+    window,
+)
 from pcb_baseline.inspection.spots import CORE, Spot
 from pcb_baseline.inspection.template import Template
 
@@ -19,6 +30,8 @@ _THICKNESS_BLUR = 2.5
 _SAME_MATERIAL = 0.35  # of a change in colour: what is this near to the new colour is made of the same
 _EMBEDDED = 0.25  # of a change's rim: with more of its own material around, it has grown out of the board
 _AT_AN_END = 3
+_WINDING = 4  # a thread that strays further from the line between its ends is not straight
+_PRINT_CONTRAST = 1.5  # times a track's
 _FEW = 3  # pixels
 _ONE_WAY, _MOSTLY = 0.6, 0.95  # a cosine between changes of colour, and a share of the change
 _TRACK_EDGES = 0.1, 0.3  # quantiles of contrast: pads and print have stronger edges
@@ -95,25 +108,36 @@ class Cutout:
 
     @cached_property
     def may_be_a_bridge(self) -> bool:
-        """A bridge or a cut stops at what it joins. A fibre has a loose end, or runs over a track and on."""
+        """A bridge or a cut goes straight from one piece of the board to another, and stops. A fibre seldom does."""
         if not self.changes_connectivity:
             return False
-        patches = patches_of(
-            _grown(self._visible | self._body, 2)
-        )  # over a line of print, a white fibre cannot be seen
-        thread = (self._visible | self._body) & np.isin(patches, patches[self._body])
+        seen = self._visible | self._body
+        patches = patches_of(_grown(seen, _AT_AN_END))  # over a line of print, a white fibre cannot be seen
+        thread = seen & np.isin(patches, patches[self._body])
         points = np.argwhere(thread)
         first = points[np.linalg.norm(points - points.mean(axis=0), axis=1).argmax()]
-        ends = first, points[np.linalg.norm(points - first, axis=1).argmax()]
+        last = points[np.linalg.norm(points - first, axis=1).argmax()]
+        across = (last - first)[::-1] * (1, -1) / max(1, np.linalg.norm(last - first))
+        if np.ptp(points @ across) > self.width + _WINDING:
+            return False
+        ends = [grow((x, y, x + 1, y + 1), _AT_AN_END) for y, x in (first, last)]
+        alike = [self._is_same_material(window(end, self._colours[1])) for end in ends]
+        runs_on = any(0 in end or (end + 1 == thread.shape).any() for end in (first, last))
+        is_loose = not all(window(end, self._pieces).any() for end in ends)
+        if runs_on or is_loose or any(end.all() for end in alike):  # tin would not show on tin
+            return False
+        stretches = np.count_nonzero(np.bincount(patches_of(thread & ~self._pieces).ravel())[1:] >= 2 * _FEW)
+        return int(stretches) < 2 or all(end.any() for end in alike)
+
+    @cached_property
+    def _pieces(self) -> np.ndarray:
+        """What the change could join: all that differs from its ground in the same way, but for thin lines of print."""
         new, old = self._heart
         toward = (self._colours[1] - old) @ (new - old) / max(1, np.linalg.norm(new - old))
-        is_piece = toward > _SAME_MATERIAL * self._track_step
-        around = [grow((x, y, x + 1, y + 1), _AT_AN_END) for y, x in ends]
-        runs_on = any(0 in end or (end + 1 == thread.shape).any() for end in ends)
-        if runs_on or not all(window(end, is_piece).any() for end in around):
-            return False
-        stretches = np.count_nonzero(np.bincount(patches_of(thread & ~is_piece).ravel())[1:] >= 2 * _FEW)
-        return int(stretches) < 2 or all(self._is_same_material(window(end, self._colours[1])).any() for end in around)
+        is_bright = toward > _PRINT_CONTRAST * self._track_step
+        is_wide = morphed(toward > 0.75 * cv2.dilate(toward, square(1)), cv2.MORPH_OPEN, square(1)) > 0
+        is_print = _grown(is_bright & ~_grown(is_bright & is_wide, 2), 2)
+        return (toward > _SAME_MATERIAL * self._track_step) & ~is_print
 
     @cached_property
     def _colours(self) -> tuple[np.ndarray, np.ndarray]:
@@ -167,6 +191,8 @@ def cut_out(spot: Spot, comparison: Comparison, strength: np.ndarray, template: 
     box = left, top, _, _ = whole_pixels(grow((x0, y0, x1, y1), _SURROUNDINGS), size)
     peak = max(float(window(spot.core, strength).max()), 1e-3)
     level = spot.strength / spot.evidence if spot.shape else min(1, CORE * peak)  # at which it would just be called
+    if spot.classes:  # the refiner has weighed its evidence, so that no longer tells the threshold
+        level = min(1, level)
     return Cutout(
         box,
         whole_pixels(spot.core, size),

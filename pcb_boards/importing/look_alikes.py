@@ -12,9 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pcb_boards.crop_sets import check_photos
+from pcb_boards.importing.board_copies import copies_of_boards
+from pcb_boards.importing.crop_copies import copies_of_crops
 from pcb_boards.importing.defect_looks import THUMBNAIL, Look, compare, compare_slanted, look_at
 from pcb_boards.importing.grouping import connected, similar_blocks
-from pcb_boards.importing.picture_copies import IDENTICAL, copies_of_boards, copies_of_crops
+from pcb_boards.importing.shared_areas import IDENTICAL
 from pcb_boards.importing.slanted_layouts import Slant, slanted_pairs
 from pcb_boards.likeness import TURNS, places_of, tolerance_of, turned_pictures
 from pcb_boards.pixels import UPRIGHT
@@ -59,8 +62,10 @@ def find_copies(samples: Sequence[Sample], photos: Sequence[Hashable], contents:
     for (are_crops, classes), members in by_classes.items():
         if classes and not are_crops:
             layouts += map(distinct, _same_layouts(samples, members))
-        elif members := distinct(members):
-            yield from _whole_copies(samples, members, are_crops=are_crops)
+        elif unlike := distinct(members):
+            yield from _whole_copies(samples, unlike, are_crops=are_crops)
+        elif not are_crops:  # no crop is cut from a good board, so nothing else would show its damage
+            check_photos([samples[at] for at in members])
     looks = map_photos(look_at, [samples[at] for members in layouts for at in members], "Looking for copies")
     for members in layouts:
         yield from _copies_among({at: look for at in members if (look := next(looks))})

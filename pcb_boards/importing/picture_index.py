@@ -11,7 +11,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from pcb_boards.images import BadImage, read_thumbnail
+from pcb_boards.images import read_thumbnail
 from pcb_boards.importing.grouping import similar_blocks
 from pcb_boards.importing.picture_views import View, usual_sizes, views_of
 from pcb_boards.importing.polar_looks import Detail, Fit, best_fit, colour_correlation, rings_of, signatures, spectra_of
@@ -20,7 +20,7 @@ from pcb_boards.records import Sample
 from pcb_boards.workers import map_photos
 
 _KEPT = 48  # pixels a side
-_UPRIGHT = 0.02  # radians
+POSES = 120  # steps in a full turn
 _SAME_SHARE = 0.05
 _GREY = 0.01  # the most that a grey picture's mean colours differ by, as a share
 _VALUES_AT_ONCE = 1 << 16
@@ -38,8 +38,16 @@ class Match(NamedTuple):
     views: tuple[View, View]
 
     @property
+    def pose(self) -> int:
+        return round(self.angle / math.tau * POSES)
+
+    @property
     def is_upright(self) -> bool:
-        return not self.mirrored and abs(self.angle) < _UPRIGHT
+        return not self.mirrored and not self.pose
+
+    @property
+    def is_slanted(self) -> bool:
+        return self.pose % (POSES // 4) != 0 or any(view.shear for view in self.views)
 
     @property
     def matrix(self) -> np.ndarray:
@@ -50,7 +58,7 @@ class Match(NamedTuple):
 
 
 class PictureIndex:
-    """A damaged picture is taken as blank and matches none. It is reported when it is built."""
+    """It decodes every picture, and raises one error for all that are damaged."""
 
     def __init__(self, samples: Sequence[Sample], detail: Detail) -> None:
         self._sizes = [sample.size for sample in samples]
@@ -108,34 +116,38 @@ class PictureIndex:
         return is_free[pairs].any(axis=1) | have_one_shape(np.array(sizes)[pairs])
 
     def matches(self, pairs: np.ndarray, farthest: np.ndarray) -> list[Match]:
-        """Those of the pairs that are no farther apart than this, the nearest first."""
-        found = []
-        for at in self._batches(len(pairs)):
-            fit = best_fit(*self._spectra[pairs[at].T])
-            hopeful = 1 - fit.correlation <= np.minimum(_RECOLOURED * farthest[at], _UNLIKE_IN_ANY_COLOURS)
-            if not hopeful.any():
-                continue
-            at, fit = at[hopeful], Fit(*(column[hopeful] for column in fit))
+        """The pictures with a pair of views that is no farther apart than this, each once and the nearest first."""
+        if not len(pairs):
+            return []
+        fits = (best_fit(*self._spectra[pairs[at].T]) for at in self._batches(len(pairs)))
+        fitted, found = Fit(*map(np.concatenate, zip(*fits, strict=True))), []
+        hopeful = 1 - fitted.correlation <= np.minimum(_RECOLOURED * farthest, _UNLIKE_IN_ANY_COLOURS)
+        order = np.flatnonzero(hopeful)[np.argsort(-fitted.correlation[hopeful], kind="stable")]
+        # Pictures of one size have the same views, and the pair that fits best will do.
+        owners = np.sort(self._owners[pairs[order]])
+        of_one_size = ~np.diff(np.array(self._sizes)[owners], axis=1).any(axis=(1, 2))
+        order = order[
+            np.unique(np.where(of_one_size, owners @ (len(self._sizes), 1), -1 - order), return_index=True)[1]
+        ]
+        for at in (order[batch] for batch in self._batches(len(order))):
+            fit = Fit(*(column[at] for column in fitted))
             distances = 1 - colour_correlation(self._rings_of(pairs[at, 0]), self._rings_of(pairs[at, 1]), fit)
             for near in np.flatnonzero(distances <= farthest[at]):
                 (first, second), (one, other) = (of[pairs[at[near]]].tolist() for of in (self._owners, self._original))
                 distance, turn = max(distances.item(near), 0), (bool(fit.mirrored[near]), float(fit.angle[near]))
                 views = self._views[one], self._views[other]
                 found.append(Match(first, second, distance, farthest.item(at[near]), *turn, views))
-        return sorted(found, key=lambda match: match.distance)
+        found.sort(key=lambda match: match.distance)
+        nearest = {frozenset(match[:2]): match for match in reversed(found)}
+        return [match for match in found if nearest[frozenset(match[:2])] is match]
 
     def _look(self, samples: Sequence[Sample], detail: Detail) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """The owners and rings of the views, a few pictures at a time."""
-
-        def look(sample: Sample) -> np.ndarray:
-            try:
-                return read_thumbnail(sample.image, detail.thumbnail)
-            except BadImage:
-                return np.zeros((detail.thumbnail, detail.thumbnail, 3), np.uint8)
-
-        seen, step = map_photos(look, samples, "Looking for copies"), self._batch // detail.oversampling**2
-        for start in range(0, len(samples), step):
-            thumbnails = np.array(list(islice(seen, step)))
+        seen = map_photos(lambda sample: read_thumbnail(sample.image, detail.thumbnail), samples, "Looking for copies")
+        step = self._batch // detail.oversampling**2
+        for number, chunk in enumerate(iter(lambda: list(islice(seen, step)), [])):
+            start = number * step
+            thumbnails = np.array(chunk)
             for at, thumbnail in enumerate(thumbnails, start):
                 cv2.resize(thumbnail, (_KEPT, _KEPT), self.thumbnails[at], interpolation=cv2.INTER_AREA)
                 self.colours[at] = [math.log1p(mean) for mean in cv2.mean(thumbnail)[:3]]

@@ -97,7 +97,8 @@ def views_by_size(size: Size, usual: tuple[Size, ...]) -> list[View]:
 def _within_fill(thumbnail: np.ndarray, fill: np.ndarray, ringing: float) -> list[View]:
     """The view of a picture that was turned on a larger canvas, whose sides it just touches."""
     side, distances = len(thumbnail), _distances(thumbnail, fill, ringing)
-    content = np.sort(distances[distances > 0], kind="stable")
+    if not len(content := np.sort(distances[distances > 0], kind="stable")):
+        return []
     pixels = cv2.findNonZero((distances > content[len(content) // 2] // 2).view(np.uint8))
     moments = cv2.moments(cv2.convexHull(pixels))
     if moments["m00"] < side**2 / 5:

@@ -32,8 +32,9 @@ def rings_of(thumbnails: np.ndarray, owners: np.ndarray, views: Sequence[View], 
     x, y = wide * u + (side - 1) / 2, (shear * u + high * v + (side - 1) / 2).clip(0, side - 1)
     y += (side * owners[:, None]).astype(np.float32)
     samples = cv2.remap(thumbnails.reshape(-1, side, 3), x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    planes = np.array(cv2.split(samples), np.float32).reshape(-1, len(along)) @ along
-    return (across @ planes.reshape(3, len(views), -1, detail.angles)).swapaxes(0, 1)
+    rings = across @ samples.reshape(len(views), across.shape[1], -1).astype(np.float32)
+    planes = np.moveaxis(rings.reshape(len(views), detail.rings, -1, 3), 3, 1)
+    return (planes.reshape(-1, len(along)) @ along).reshape(len(views), 3, detail.rings, detail.angles)
 
 
 def spectra_of(rings: np.ndarray) -> np.ndarray:

@@ -25,6 +25,7 @@ from pcb_boards.photo_sets import photos_digest, plan_photos
 from pcb_boards.records import ImageFile, Sample, Source
 from pcb_boards.splits import CONFIGS, seed_in_use, why_unavailable
 from pcb_boards.storage.cache import cache_key
+from pcb_boards.storage.files import StoredFile
 from pcb_boards.workers import map_photos
 
 
@@ -109,8 +110,9 @@ class _Build:
 
     def _records(self, sample: Sample) -> tuple[Sample, Record, dict[str, Record]]:
         rows = {row.crop_id: row for _, rows in self._crops_wanted.get(sample.name, ()) for row in rows}
-        if not rows:
-            check_image(sample.image)  # cutting crops would have shown a corrupt photo; a good board has none
+        # Cutting crops shows a corrupt photo. A good board has none, but one from a folder was decoded on opening it.
+        if not rows and not isinstance(sample.image, StoredFile):
+            check_image(sample.image)
         crops = crop_records(list(rows.values()), self._source.classes) if rows else []
         return sample, board_record(sample, self._source.classes), dict(zip(rows, crops, strict=True))
 

@@ -1,0 +1,40 @@
+"""Copies among the ready crops of one class. Distances are those of `picture_index`."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from pcb_boards.importing.grouping import connected
+from pcb_boards.importing.picture_index import Match, PictureIndex
+from pcb_boards.importing.polar_looks import Detail
+from pcb_boards.importing.shared_areas import holds_with_corners
+from pcb_boards.records import Sample
+
+_CROP = Detail(thumbnail=48, rings=8, angles=32, oversampling=2)
+# Crops that resemble many others must be nearer to count as copies. A near rank tells how many; a far one sees past a
+# crop's own copies, and tells whether even nearly identical crops are ordinary.
+_CROP_NEIGHBOURS, _NEAR_RANK, _FAR_RANK = 3, 8, 64
+_FARTHEST_CROP, _NEARLY_IDENTICAL, _SHARE_OF_RANK = 0.025, 0.004, 0.4
+_IF_SIZES_DIFFER, _WITH_CORNERS = 0.35, 1.5  # how many times as far a pair may then be
+
+
+def copies_of_crops(crops: Sequence[Sample]) -> Iterator[Match]:
+    """Pairs of crops, by position."""
+    index = PictureIndex(crops, _CROP)
+    near_rank = min(_NEAR_RANK, max(len(crops) // 2, 2))
+    pairs, (near, far) = index.neighbours(_CROP_NEIGHBOURS, (near_rank, _FAR_RANK))
+    allowed = np.maximum(_SHARE_OF_RANK * near, np.minimum(_SHARE_OF_RANK * far, _NEARLY_IDENTICAL))
+    ties = [[at] for at in range(len(crops))]
+    while True:
+        before = sum(map(len, ties))
+        farthest = np.minimum(allowed[pairs].min(axis=1), _FARTHEST_CROP)
+        for match in index.matches(pairs, np.where(index.sizes_agree(pairs), farthest, _IF_SIZES_DIFFER * farthest)):
+            is_known = match.first in ties[match.second] or match.second in ties[match.first]
+            if not is_known and holds_with_corners(match, index, _WITH_CORNERS * match.farthest):
+                ties[match.first].append(match.second)
+                yield match
+        # A crop's closest copies hide those further off.
+        crowded = [group for group in connected(ties) if len(group) > _CROP_NEIGHBOURS]
+        if not crowded or sum(map(len, ties)) == before:
+            return
+        pairs, _ = index.neighbours(_CROP_NEIGHBOURS, groups=crowded)

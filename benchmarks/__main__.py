@@ -16,6 +16,7 @@ TOPICS = {
     "floors": "Floors",
     "rigs": "Inspecting real boards",
     "inspection": "Inspecting HRIPCB and DeepPCB",
+    "inspection_speed": "The inspection's speed",
     "review": "Learning from verdicts",
     "training": "Training",
     "predict": "Prediction and start-up",

@@ -1,11 +1,11 @@
-"""HRIPCB's original photos and DeepPCB's test list, each against its template; and speed beside the paper's recipe.
+"""HRIPCB's original photos and DeepPCB's test list, each against its template.
 
 The rules that name a shape were developed on DeepPCB's train list and on these HRIPCB photos, so HRIPCB's figures for
 classes flatter them. Calls at the places that HRIPCB edited and did not label are counted apart in the first four rows.
-For mAP, mind that the inspection sees a template, which a detector does not.
+The refiner was chosen on four designs held out of DeepPCB's train list, after the test list's errors had once been
+counted by kind. For mAP, mind that the inspection sees a template, which a detector does not.
 """
 
-import tempfile
 from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
@@ -14,16 +14,13 @@ from random import Random
 from statistics import mean
 from typing import Any
 
-import cv2
 import numpy as np
 
 import pcb_baseline
 from benchmarks._captures import Capture
-from benchmarks._paper_inspection import PaperInspection
-from benchmarks.harness import Row, best_time, duration, speed_row
+from benchmarks.harness import Row
 from benchmarks.models import SEEDS, trained
 from pcb_baseline import Inspector
-from pcb_baseline.classifier.loading import load_classifier
 from pcb_baseline.inspection.geometry import grey, grow, holds, move_box, move_points
 from pcb_baseline.inspection.parallel import side_by_side
 from pcb_boards.images import read_image
@@ -50,12 +47,11 @@ UNLABELLED_EDITS = {
     "09_missing_hole_05": (941, 1088),
     "11_open_circuit_02": (343, 576),
 }
-_TIMED_PHOTOS = 24
 
 
 def measure(data: Path) -> list[Row]:
     samples = [sample for sample in open_source(data / "hripcb-originals").samples if sample.template]
-    return [*_hripcb_rows(samples), *_hripcb_map_rows(data), *_deeppcb_rows(data), *_speed_rows(data, samples)]
+    return [*_hripcb_rows(samples), *_hripcb_map_rows(data), *_deeppcb_rows(data)]
 
 
 def _hripcb_rows(samples: list[Sample]) -> list[Row]:
@@ -119,37 +115,14 @@ def _deeppcb_rows(data: Path) -> list[Row]:
 
 
 def _hripcb_map_rows(data: Path) -> list[Row]:
-    model, rows = trained(data, "hripcb-rebuilt"), []
-    for work, source, split in (
-        ("Rebuilt HRIPCB's test split, its trained model (seed 0)", "hripcb-rebuilt", "test"),
-        ("… on the original photos that it did not train on", "hripcb-originals", "all"),
+    rows = []
+    for work, config, source, split in (
+        ("Rebuilt HRIPCB's test split, its trained model (seed 0)", "paper", "hripcb-rebuilt", "test"),
+        ("… on the original photos that it did not train on", "paper", "hripcb-originals", "all"),
+        ("Rebuilt HRIPCB, the two unseen designs of `unseen-boards-0`", "unseen-boards-0", "hripcb-rebuilt", "test"),
     ):
-        scores = pcb_baseline.inspect(model, source=data / source, split=split)
+        model = trained(data, "hripcb-rebuilt", config=config)
+        scores = pcb_baseline.inspect(model, source=data / source, config=config, split=split)
         means = "mAP50 {map50:.2f}, mAP50-95 {map50_95:.2f}".format(**scores["mean_average_precision"])
         rows.append(Row(f"{work}: {scores['data']['photos']} photos", f"{_found(scores)}; {means}"))
     return rows
-
-
-def _speed_rows(data: Path, samples: list[Sample]) -> list[Row]:
-    """Each side has its template prepared, and works on both cores."""
-    template = data / "hripcb-originals/PCB_USED/01.JPG"
-    classifier = load_classifier(trained(data, "hripcb-rebuilt"))
-    with tempfile.TemporaryDirectory() as folder:
-        photos = [Path(folder, f"{number}.jpg") for number in range(_TIMED_PHOTOS)]
-        for number, (photo, sample) in enumerate(zip(photos, (s for s in samples if s.board == "01"), strict=False)):
-            turned, _ = Capture(number % 20 - 9.5).take(read_image(sample.image))
-            cv2.imwrite(str(photo), cv2.cvtColor(turned, cv2.COLOR_RGB2BGR))
-        inspector = Inspector.learn(template)
-        ours = best_time(lambda: list(side_by_side(inspector, photos)), 3) / len(photos)
-        # The paper's SURF is patented and not in OpenCV's wheels. ORB is the fastest of its kin.
-        peer = PaperInspection(template, cv2.ORB.create(5000), classifier)
-        theirs = best_time(lambda: list(side_by_side(peer.classes, photos)), 3) / len(photos)
-        good = [Capture(number - 4.5, light=0.1, noise=3).take(read_image(template), number)[0] for number in range(10)]
-        for photo, pixels in zip(photos, good, strict=False):
-            cv2.imwrite(str(photo), cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))
-        learning = best_time(lambda: pcb_baseline.learn(photos[: len(good)], Path(folder, "reference")), 1)
-    work = "Inspecting turned 4.8-megapixel boards, from file to classes, a board"
-    return [
-        speed_row(work, ours, "the paper's recipe with ORB", theirs),
-        Row("`learn` on ten recaptures of a 4.8-megapixel board", duration(learning)),
-    ]

@@ -6,7 +6,7 @@ from pathlib import Path
 import yaml
 from markdown_it import MarkdownIt
 
-from pcb_baseline.results.provenance import written
+from pcb_baseline.results.made_from import written
 
 _GRADIO_KEYS = ("sdk_version", "python_version")
 _PAGE = """\

@@ -16,7 +16,7 @@ from pcb_baseline.inspection.comparison import Comparison
 from pcb_baseline.inspection.cutouts import Cutout, cut_out
 from pcb_baseline.inspection.geometry import grow, middle, patches_of, touch
 from pcb_baseline.inspection.resemblance import covering, explained, is_the_same_picture
-from pcb_baseline.inspection.spots import Spot, join
+from pcb_baseline.inspection.spots import GAP, MOST_SPOTS, Spot, join
 from pcb_baseline.inspection.template import Template
 
 _SMALLEST_DEFECT = 4  # working pixels that lie together
@@ -25,8 +25,8 @@ _KIN = 0.4  # of a spot's pixels: a rejection that explains as many is of its ki
 _LARGER = 1.5  # than its kin may a spot be, in length and width
 _OWN_LARGER = 1.1  # the same for one of the board's own materials, where size is what makes a defect
 _SEVERAL = 3  # places or photos
-_PLACE, _PART, _AROUND = 6, 9, 20  # working pixels
-_CROWD = 200  # spots. Only the strongest few hundred are listed, so a board with this many may hide more, and fails
+_PLACE, _AROUND = 6, 20  # working pixels
+_CROWD = 2 * MOST_SPOTS // 3  # only the strongest spots are listed, so a board with this many may hide more, and fails
 _MOST_POINTS = 96  # of one rejection
 _MOST_PIXELS = 4000  # a larger spot is never dismissed by its look
 _PROBES = 24  # points of a spot, by which its kin are found
@@ -47,7 +47,7 @@ class Rejections:
         """The spots that stand. A call may be one thing in several spots, so it is dismissed whole or not at all."""
         called, dismissed = [spot for spot in spots if spot.evidence > 1], set[int]()
         for call in join(called):
-            parts = [spot for spot in called if touch(grow(call.core, _PART), spot.core)]
+            parts = [spot for spot in called if touch(grow(call.core, GAP), spot.core)]
             if all(self.grounds(cut_out(spot, comparison, strength, template)) for spot in parts):
                 dismissed.update(map(id, parts))
         if len(dismissed) == len(called) >= _CROWD:

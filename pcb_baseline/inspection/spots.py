@@ -17,11 +17,11 @@ from pcb_baseline.inspection.verdict import OTHER
 
 CORE = 0.4  # a spot reaches as far as the difference stays above this share of its peak
 FAINTEST = 0.55  # in thresholds: a cut one pixel wide reaches this
-_GAP = 9  # working pixels: spots nearer than this are one defect
+GAP = 9  # working pixels: spots nearer than this are one defect
 _LONG, LARGE = 60, 400  # working pixels, and their area
 _SLIVER, _SLIVER_MARGIN = 10, 1.3  # etching moves a whole stretch of edge, where a bite or a spur is short
 COMMONEST_EDGES = 0.2  # among parts and solder many colours meet: only a pair with this share is surely of tracks
-_MOST_SPOTS = 300  # the strongest: more tell nothing new of a board
+MOST_SPOTS = 300  # the strongest: more tell nothing new of a board
 
 
 class Kind(IntEnum):
@@ -104,7 +104,7 @@ def _is_off_edges(core: Box, seed: np.ndarray, difference: Difference, template:
 
 def peaks(strength: np.ndarray, least: float) -> Iterator[tuple[Box, tuple[int, int], float]]:
     """Strongest first. Each grows from its own peak, so that a defect does not run into the faint edge it lies on."""
-    return islice(_all_peaks(strength, least), _MOST_SPOTS)
+    return islice(_all_peaks(strength, least), MOST_SPOTS)
 
 
 def _all_peaks(strength: np.ndarray, least: float) -> Iterator[tuple[Box, tuple[int, int], float]]:
@@ -145,6 +145,6 @@ def _is_part(spot: Spot, surer: Spot) -> bool:
         return True
     if spot.classes and spot.strength > CORE * surer.strength:
         centred = holds(surer.box, *middle(spot.box)), holds(spot.box, *middle(surer.box))
-        is_near = any(centred) or touch(grow(surer.core, _GAP), spot.core)
+        is_near = any(centred) or touch(grow(surer.core, GAP), spot.core)
         return all(centred) or (is_near and spot.label == surer.label)
-    return touch(grow(surer.core, _GAP), spot.core)
+    return touch(grow(surer.core, GAP), spot.core)

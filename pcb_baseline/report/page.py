@@ -6,7 +6,7 @@ from typing import Any
 
 from pcb_baseline.report.charts import Axis
 from pcb_baseline.results import wording
-from pcb_baseline.results.provenance import described, written
+from pcb_baseline.results.made_from import described, written
 from pcb_boards.storage.outputs import check_file, write_file
 
 _MARK = b'<meta name="generator" content="pcb-defects">'

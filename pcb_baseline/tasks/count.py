@@ -9,7 +9,7 @@ from pcb_baseline.counting.maps import find_maps
 from pcb_baseline.counting.reducing import count_pairs
 from pcb_baseline.counting.views import Lists, pair_up, photos_of
 from pcb_baseline.results.counted import FolderCounts
-from pcb_baseline.results.provenance import options_given
+from pcb_baseline.results.made_from import options_given
 from pcb_baseline.results.spreadsheets import check_csv, write_csv
 from pcb_baseline.results.storing import FORMAT_VERSION
 from pcb_boards.records import SourceArguments, SourceOptions

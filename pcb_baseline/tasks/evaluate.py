@@ -7,7 +7,7 @@ from pcb_baseline.classifier.split_predictions import classify_shifted, classify
 from pcb_baseline.report.page import check_report
 from pcb_baseline.report.scores_page import write_scores_report
 from pcb_baseline.results.classified import Scores
-from pcb_baseline.results.provenance import options_given
+from pcb_baseline.results.made_from import options_given
 from pcb_baseline.results.storing import check_predictions, write_predictions
 from pcb_baseline.runtime.model_folders import find_model, model_digest, model_name
 from pcb_baseline.scoring.scores import summarize_split

@@ -8,7 +8,7 @@ from typing import Unpack
 from pcb_baseline.inspection.judgement import check_sensitivity
 from pcb_baseline.inspection.parallel import side_by_side
 from pcb_baseline.results.inspected import InspectionScores, PhotoResult, ReferenceSummary
-from pcb_baseline.results.provenance import options_given
+from pcb_baseline.results.made_from import options_given
 from pcb_baseline.tasks.inspecting.inspection_files import inspect_file, open_outputs
 from pcb_baseline.tasks.inspecting.inspection_model import names_a_model
 from pcb_baseline.tasks.inspecting.photo_files import Paths, find_photos, good_photos, listed

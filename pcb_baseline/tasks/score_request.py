@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from pcb_baseline.results.provenance import options_given
+from pcb_baseline.results.made_from import options_given
 from pcb_baseline.results.ranked import Ranking
 from pcb_baseline.scoring.run_files import Run
 from pcb_boards.records import Source, SourceOptions

@@ -84,13 +84,13 @@ def _whole_copies(samples: Sequence[Sample], members: list[int], *, are_crops: b
 
 
 def _slanted_copies(samples: Sequence[Sample], slants: list[Slant]) -> Iterator[Copy]:
-    """One or two defects often fit by chance, so the search goes on only while the pixels bear enough of them out."""
+    """A few defects often fit by chance, so the search goes on only while the pixels bear enough of them out."""
     looks: dict[int, Look | None] = {}
     tries = max(_LEAST_TRIES, _SHARE_TRIED * len(samples))
     for start in range(0, len(slants), _LEAST_TRIES):
         batch = slants[start : start + _LEAST_TRIES]
         unseen = list({at for slant in batch for at in slant[:2]} - looks.keys())
-        if (tries := tries - len(unseen)) < -2 * _LEAST_TRIES and batch[0].defects < _SURE_LAYOUT:
+        if (tries := tries - len(unseen)) < -2 * _LEAST_TRIES:
             return
         looks |= zip(unseen, map_photos(look_at, [samples[at] for at in unseen]), strict=True)
         for first, second, matrix, defects in batch:

@@ -21,6 +21,7 @@ from .vocabulary import MAX_CLASSES
 ID_ROLES = ("crop_id", "id", "file")  # the first that a table has names its rows
 
 _NUMBER = re.compile(r"[-+]?(0|[1-9]\d{0,15})([.,]\d*)?(e[-+]?\d{1,2})?", re.ASCII)  # "0402" is a name
+_OUR_CROP_ID = re.compile(r"(.+)_d\d+(?:_[a-z]\w*)?")  # its photo, its defect, and a move or a shift
 _UNNAMED_ID = re.compile(r"^label_(\d+)$", re.IGNORECASE)  # what transformers calls a class that has no name
 _NO_VALUE = {"", "-", "nan", "na", "n/a", "<na>", "null", "#n/a", "#div/0!", "#name?", "#ref!", "#value!"}
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
@@ -51,6 +52,8 @@ def as_predictions(table: Table, id_names: Sequence[str]) -> Table:
         refuse_gaps(table, "photo", [""])
     elif "file" in table and len(table["file"].values) < len(table["file"]) and "" not in table["file"].values:
         table["photo"] = table["file"]  # several crops of one picture
+    elif "crop_id" in table and all(map(_OUR_CROP_ID.fullmatch, table["crop_id"].values)):
+        table["photo"] = table["crop_id"].map(lambda crop_id: _OUR_CROP_ID.sub(r"\1", crop_id))
     if "crop_id" in table:
         refuse_repeats(table, "crop_id")
     table = with_predicted_classes(table, id_names)

@@ -147,6 +147,13 @@ def test_scores_agree_with_scikit_learn_overall_and_by_design(saved, seed):
     assert np.ptp(by_photo) > np.ptp(score(saved(frame[["label", "pred"]].to_csv()))["interval"])
 
 
+def test_our_crop_ids_tell_which_rows_share_a_photo(saved):
+    rows = [(f"p_{n // 4}", f"_d{n % 4 // 2}{'_m1' * (n % 2)}", "spur" if n < 8 else "short") for n in range(80)]
+    alone = score(saved("crop_id,label,pred\n" + "".join(f"{p}{d},short,{c}\n" for p, d, c in rows)))
+    told = score(saved("photo,label,pred\n" + "".join(f"{p},short,{c}\n" for p, _, c in rows), "told.csv"))
+    assert (alone["interval_method"], alone["interval"]) == ("photos", told["interval"])
+
+
 def test_a_design_with_no_valid_prediction_scores_zero(saved):
     results = score(saved("board,label,pred\nA,dent,dent\nB,dent,other\n"))
     assert [scores["average_precision_rate"] for scores in results["boards"].values()] == [100, 0]

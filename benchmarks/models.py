@@ -35,17 +35,17 @@ def run(
     return out
 
 
-def trained(data: Path, source: str, seed: int = 0) -> Path:
+def trained(data: Path, source: str, config: str = "paper", seed: int = 0) -> Path:
     """The default model with its refiner, as `train` gives it."""
-    model = RUNS / f"{source}-inspector-{seed}"
+    model = RUNS / f"{source}-{config}-inspector-{seed}"
     if not model.exists():
         from pcb_baseline.tasks.inspecting.train_refiner import train_refiner
         from pcb_baseline.torch_backend.devices import choose_device
 
         stage = model.with_suffix(".partial")
-        shutil.copytree(run(data, source, seed=seed) / "model", stage, dirs_exist_ok=True)
+        shutil.copytree(run(data, source, config, seed) / "model", stage, dirs_exist_ok=True)
         boards = open_source(data / source)
-        train_refiner(boards, split_samples(boards, "paper", 0), stage, seed, choose_device())
+        train_refiner(boards, split_samples(boards, config, 0), stage, seed, choose_device())
         stage.rename(model)
     return model
 

@@ -40,7 +40,7 @@ def _examples(annotations: list[Path]) -> Iterator[dict[str, Any]]:
 
 
 def decode(source: Path, out: Path) -> Callable[[], object]:
-    """What no builder can do without: libjpeg-turbo on every photo, on all cores."""
+    """libjpeg-turbo on every whole photo, on all cores."""
     import simplejpeg
 
     def shape_of(photo: Path) -> tuple[int, ...]:

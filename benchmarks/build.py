@@ -1,7 +1,8 @@
 """Building HRIPCB with empty caches, after the imports; the best of two runs on each side.
 
 The peer is a `datasets` generator on Pillow with a process for each core. It cuts as many crops, but neither checks the
-photos nor looks for copies. Both decode every photo whole, which is most of the work.
+photos nor looks for copies. Decoding is most of the work. Both read every byte, but where a JPEG has restart markers,
+as the original photos do, we decode only the rows of its defects at full size.
 """
 
 import json
@@ -37,7 +38,7 @@ def _measure_on(source: Path, title: str) -> list[Row]:
         _, again = (run_job("load", source, Path(scratch)) for _ in range(2))
     return [
         speed_row(f"`load` of `paper` ({title})", cold.seconds, _PEER, peer.seconds),
-        speed_row("the same, against the machine's limit", cold.seconds, "decoding the photos alone", floor.seconds),
+        speed_row("the same, against libjpeg-turbo", cold.seconds, "decoding the photos whole", floor.seconds),
         Row("its peak memory", f"{cold.megabytes:.0f} MB"),
         Row("a second `load`, in a new process", duration(again.seconds)),
         Row(f"`build` of every config ({title})", f"{duration(whole.seconds)}, {whole.megabytes:.0f} MB"),

@@ -92,10 +92,9 @@ class Aligner:
         Cheapest first. A fixture holds boards in place, and a scan of a few straight tracks has no features.
         """
         photo, pyramid = scene.photo, scene.pyramid
-        best = Fit(0.0, Warp(self._size))
-        if guess is not None:
-            fit = self._refine(pyramid, Warp(self._size, guess), in_place=True)
-            best = fit if fit.agreement >= LIKELY else best
+        nowhere = Fit(0.0, Warp(self._size))
+        in_place = nowhere if guess is None else self._refine(pyramid, Warp(self._size, guess), in_place=True)
+        best = in_place if in_place.agreement >= LIKELY else nowhere
         for detector in (_orb, _sift)[: 1 + thorough]:
             if best.agreement >= SURE:
                 break
@@ -105,6 +104,8 @@ class Aligner:
                 best = fit if fit.agreement > best.agreement + 0.05 else best
                 if matches >= _MANY_MATCHES and fit.agreement >= LEAST_AGREEMENT:
                     break
+        if best.agreement < LEAST_AGREEMENT <= in_place.agreement:  # few edges, of which damage has taken many
+            best = in_place
         if LEAST_AGREEMENT <= best.agreement < SURE:  # many designs are nearly the same when turned half round
             turn = np.array([[-1, 0, self._size[0] - 1], [0, -1, self._size[1] - 1], [0, 0, 1]])
             turned = self._refine(pyramid, Warp(self._size, best.warp.flattened().matrix @ turn), in_place=True)

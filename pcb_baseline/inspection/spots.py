@@ -141,10 +141,14 @@ def join(spots: list[Spot]) -> list[Spot]:
 
 
 def _is_part(spot: Spot, surer: Spot) -> bool:
-    if spot.classes and spot.strength <= 1 and holds(surer.box, *spot.peak):
+    is_near = touch(grow(surer.core, GAP), spot.core)
+    if not spot.classes:
+        return is_near
+    # The refiner's boxes and classes tell the pieces of one defect from two that lie side by side.
+    if spot.label == surer.label and (is_near or touch(grow(surer.box, -1), spot.box)):
         return True
-    if spot.classes and spot.strength > CORE * surer.strength:
-        centred = holds(surer.box, *middle(spot.box)), holds(spot.box, *middle(surer.box))
-        is_near = any(centred) or touch(grow(surer.core, GAP), spot.core)
-        return all(centred) or (is_near and spot.label == surer.label)
-    return touch(grow(surer.core, GAP), spot.core)
+    if spot.strength <= 1 and holds(surer.box, *spot.peak):
+        return True
+    if spot.strength > CORE * surer.strength:
+        return holds(surer.box, *middle(spot.box)) and holds(spot.box, *middle(surer.box))
+    return is_near

@@ -134,6 +134,13 @@ def test_a_scan_of_straight_tracks_is_aligned_without_features():
     assert np.allclose(middle(defect["box"]), (204, 142), atol=2)
 
 
+def test_a_scan_that_has_lost_many_of_its_few_edges_fails():
+    template = np.full((640, 640, 3), 255, np.uint8)
+    for x in (100, 200, 330):
+        template = painted(template, (x, 0, x + 30 + x // 10, 640), 0)
+    assert inspector_of(template)(painted(template, (190, 0, 640, 640), 255)).status == "fail"
+
+
 def test_copper_on_a_bare_scan_is_found():
     bare = np.full((200, 200, 3), 255, np.uint8)
     assert len(defects_in(painted(bare, (50, 50, 58, 56), 0), inspector_of(bare))) == 1

@@ -15,6 +15,7 @@ _CROP = Detail(thumbnail=48, rings=8, angles=32, oversampling=2)
 # crop's own copies, and tells whether even nearly identical crops are ordinary.
 _CROP_NEIGHBOURS, _NEAR_RANK, _FAR_RANK = 3, 8, 64
 _FARTHEST_CROP, _NEARLY_IDENTICAL, _SHARE_OF_RANK = 0.025, 0.004, 0.4
+_FARTHEST_OF_FEW = 0.015  # a few crops do not show how alike their class is, and each false join costs it much
 _IF_SIZES_DIFFER, _WITH_CORNERS = 0.35, 1.5  # how many times as far a pair may then be
 
 
@@ -30,7 +31,8 @@ def copies_of_crops(crops: Sequence[Sample]) -> Iterator[Match]:
         farthest = np.minimum(allowed[pairs].min(axis=1), _FARTHEST_CROP)
         for match in index.matches(pairs, np.where(index.sizes_agree(pairs), farthest, _IF_SIZES_DIFFER * farthest)):
             is_known = match.first in ties[match.second] or match.second in ties[match.first]
-            if not is_known and holds_with_corners(match, index, _WITH_CORNERS * match.farthest):
+            is_too_far = len(crops) <= _NEAR_RANK and not match.is_slanted and match.distance > _FARTHEST_OF_FEW
+            if not is_known and not is_too_far and holds_with_corners(match, index, _WITH_CORNERS * match.farthest):
                 ties[match.first].append(match.second)
                 yield match
         # A crop's closest copies hide those further off.

@@ -55,6 +55,7 @@ RECOLOURINGS = {
 @pytest.mark.parametrize("colours", RECOLOURINGS)
 def test_ready_crops_are_recognised(tmp_path, colours):
     crops = [(shape.label, Image.fromarray(read_image(s.image)).crop(shape.box)) for s in TRAINED for shape in s.shapes]
+    crops = [each for each in crops if each[0] != "missing_hole"]  # undrilled pads of one design are drawn the same
     first = opened(
         tmp_path / "a", {f"{label}/{at}.png": encode(crop, "PNG") for at, (label, crop) in enumerate(crops[::2])}
     )
@@ -66,10 +67,8 @@ def test_ready_crops_are_recognised(tmp_path, colours):
         tmp_path / "b", {f"{label}/n{at}.jpg": encode(crop, quality=90) for at, (label, crop) in enumerate(turned)}
     )
     copies = {sample.photo for sample in second.samples if sample.name[-5] in "02468"}
-    twin = {"n3"}  # the same drawn pad as n0, in a box of nearly the same proportions
-    assert recognised(marks_of(first), *rows_and_crops(second)) - twin == copies - twin
-    # Drawn defects can be as alike as copies, and are then joined into one photo.
-    assert len({sample.photo for sample in second.samples} - copies) >= 0.8 * len(crops[1::2])
+    assert recognised(marks_of(first), *rows_and_crops(second)) == copies
+    assert [sample.name for sample in second.samples if sample.name[-5] in "13579" and sample.photo in copies] == []
 
 
 def test_the_record_names_nothing(marks):

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import redirect_stdout
 from typing import Any, TypeVar
 
-from pcb_baseline.results import storing
 
 Result = TypeVar("Result")
 
@@ -15,6 +14,8 @@ def print_result(task: Callable[[], Result], as_json: bool, show: Callable[[Resu
     with redirect_stdout(sys.stderr):  # whatever libraries print must not get into the JSON
         result = task()
     if as_json:
+        from pcb_baseline.results import storing  # it brings numpy, which --help need not wait for
+
         print(storing.as_json(result))
     else:
         show(result)

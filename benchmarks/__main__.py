@@ -19,6 +19,7 @@ TOPICS = {
     "inspection_speed": "The inspection's speed",
     "review": "Learning from verdicts",
     "training": "Training",
+    "whole_runs": "Whole runs",
     "predict": "Prediction and start-up",
     "build": "Building the dataset",
     "build_scale": "Building at ten times the size",

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import redirect_stdout
 from typing import Any, TypeVar
 
-
 Result = TypeVar("Result")
 
 

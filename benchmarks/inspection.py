@@ -2,9 +2,9 @@
 
 The rules that name a shape were developed on DeepPCB's train list and on these HRIPCB photos, so HRIPCB's figures for
 classes flatter them. Calls at the places that HRIPCB edited and did not label are counted apart in the first four rows.
-The refiner was chosen on designs held out of DeepPCB's train list. The test list is not quite untouched: its errors were
-once counted by kind, and one of its scans showed a fault of alignment, whose mending adds about 0.1 to the F-score.
-For mAP, mind that the inspection sees a template, which a detector does not.
+The refiner was chosen on designs held out of DeepPCB's train list. The test list is not quite untouched: its errors
+were once counted by kind, and one of its scans showed a fault of alignment, whose mending adds about 0.1 to the
+F-score. For mAP, mind that the inspection sees a template, which a detector does not.
 """
 
 from collections.abc import Callable

@@ -32,6 +32,7 @@ class Aligned:
     seen: np.ndarray  # 255 where the board is in view and inspected
     warp: Warp  # to the photo at the working size
     white: np.ndarray  # the template, with its highlights clipped where the photo's were
+    focus: tuple[float, float] | None = None  # `_best_blur` of these very pictures, if it is known
 
 
 @dataclass(frozen=True)
@@ -55,16 +56,17 @@ def align(small: np.ndarray, warp: Warp, template: Template) -> Aligned:
         _check_noise(small, warp, light, seen, template)
     photo = light.correct(photo) if light else photo
     expected = light.clip(template.pixels) if light else template.pixels
-    if _best_blur(*_busy_tiles(photo, expected, seen, template))[1] > SMOOTH:
-        warp = replace(warp, flow=find_flow(template.copper.tone(photo), template.copper.tone(expected), seen))
-        photo = light.correct(warp.pull(small)) if light else warp.pull(small)
-    return Aligned(photo, seen, warp, expected)
+    if (focus := _best_blur(*_busy_tiles(photo, expected, seen, template)))[1] <= SMOOTH:
+        return Aligned(photo, seen, warp, expected, focus)
+    warp = replace(warp, flow=find_flow(template.copper.tone(photo), template.copper.tone(expected), seen))
+    return Aligned(light.correct(warp.pull(small)) if light else warp.pull(small), seen, warp, expected)
 
 
 def compare(aligned: Aligned, template: Template, expected: np.ndarray | None = None) -> Comparison:
     """Blur the sharper of the two until they agree best. `expected` stands in for the template's picture."""
-    photo, expected = aligned.photo, aligned.white if expected is None else expected
-    softness, roughness = _best_blur(*_busy_tiles(photo, expected, aligned.seen, template))
+    photo = aligned.photo
+    expected, focus = (aligned.white, aligned.focus) if expected is None else (expected, None)
+    softness, roughness = focus or _best_blur(*_busy_tiles(photo, expected, aligned.seen, template))
     if template.is_scan and abs(softness) > _MOST_TEMPLATE_BLUR and is_scan(photo):
         softness = 0.0  # no binarised edge is soft; one of the two has lost a thin track
     if softness == _BLURS[-1]:

@@ -56,7 +56,7 @@ def find_difference(comparison: Comparison, template: Template) -> Difference:
         tints = zip(our_tints, their_tints, strict=True)
         colour = cv2.max(*(_in_thresholds(a, b, for_colour, -(-tolerance // 2), _EDGE_SHARES[0]) for a, b in tints))
         cv2.max(strength, cv2.resize(colour, size_of(strength)), dst=strength)
-    np.copyto(strength, 0, where=seen == 0)
+    cv2.subtract(strength, strength, dst=strength, mask=~seen)
     return Difference(strength, tolerance)
 
 

@@ -120,7 +120,7 @@ def _learn(good: GoodBoards, light_copper: bool | None) -> OperatingPoint:
 
 def _over(good: GoodBoards, template: Template) -> list[Aligned]:
     return [
-        replace(each.aligned, seen=each.aligned.seen & template.inspected, white=template.pixels)
+        replace(each.aligned, seen=each.aligned.seen & template.inspected, white=template.pixels, focus=None)
         for each in good.boards
     ]
 

@@ -64,7 +64,7 @@ class PatchBank:
 
     @cached_property
     def features(self) -> list[np.ndarray]:
-        return [describe(picture) for picture in self.pictures]
+        return [each[1:-1, 1:-1] for each in self._bordered]
 
     def distances(self, features: np.ndarray, without: int | None = None) -> np.ndarray:
         """For each cell, in thresholds. `without` leaves one good photo out."""
@@ -81,8 +81,12 @@ class PatchBank:
             return (cells.reshape(-1, len(axes)) @ whitening).reshape(cells.shape)
 
         ours = whitened(features)
-        nearest = np.min([_nearest(ours, whitened(self.features[index])) for index in kept], axis=0)
+        nearest = np.min([_nearest(ours, whitened(self._bordered[index])) for index in kept], axis=0)
         return blur(np.sqrt(nearest.clip(0)), 0.7) * self._cells / np.float32(self.threshold)
+
+    @cached_property
+    def _bordered(self) -> list[np.ndarray]:
+        return [np.pad(describe(picture), ((1, 1), (1, 1), (0, 0)), "edge") for picture in self.pictures]
 
     @cached_property
     def _cells(self) -> np.ndarray:
@@ -111,9 +115,8 @@ def _covariance(differences: np.ndarray) -> np.ndarray:
 
 
 def _nearest(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
-    """The squared distance to the nearest of theirs within one cell."""
+    """The squared distance to the nearest of theirs within one cell. Theirs have a border of one cell."""
     rows, columns = ours.shape[:2]
-    theirs = np.pad(theirs, ((1, 1), (1, 1), (0, 0)), "edge")
     lengths = np.vecdot(theirs, theirs)
     places = [(slice(y, y + rows), slice(x, x + columns)) for y, x in product(range(3), repeat=2)]
     return np.vecdot(ours, ours) + np.min([lengths[at] - 2 * np.vecdot(ours, theirs[at]) for at in places], axis=0)

@@ -30,7 +30,7 @@ def smallest_caught(reference: Reference, boards: list[Aligned]) -> int | None:
             break
         photo = _planted(board.photo, places, diameter, colours)
         try:
-            defects = examine(replace(board, photo=photo), reference).defects
+            defects = examine(replace(board, photo=photo, focus=None), reference).defects
         except NotInspected:
             break
         caught = sum(any(holds(grow(spot.core, diameter / 2 + 2), *place) for spot in defects) for place in places)

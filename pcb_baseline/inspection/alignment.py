@@ -16,7 +16,7 @@ _MOST_AREAS = 12  # times the template's features, for a photo with room for man
 _FEWEST_MATCHES = 10
 _LIKE_SCALE = 0.15
 _INSET, _LEAST_INSET = 6, 3  # pixels, at each level: as far as a relief reaches, and where edges are scarce
-_CUT = 0.015
+CUT = 0.015  # of the shorter side: by this much, boards that were made apart differ in their outline
 
 # Agreements: 1 for the same picture, about 0 for two unrelated ones.
 LEAST_AGREEMENT = 0.45
@@ -138,7 +138,7 @@ class Aligner:
 
 def _inner_edges(relief: np.ndarray, board: np.ndarray, level: int, size: tuple[int, int], is_scan: bool) -> Edges:
     """Near its rim, a board's relief depends on how it was cut and on what lies around. A scan's tile has no rim."""
-    for inset in (0,) if is_scan else (_INSET + round(_CUT * min(size_of(board))), _LEAST_INSET):
+    for inset in (0,) if is_scan else (_INSET + round(CUT * min(size_of(board))), _LEAST_INSET):
         edges = Edges(relief, cv2.erode(board, square(inset), borderValue=0), 2**level, size)
         if not edges.too_few:
             break

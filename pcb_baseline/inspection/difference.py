@@ -5,6 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from pcb_baseline.inspection.alignment import CUT
 from pcb_baseline.inspection.comparison import NOISE_MARGIN, SMOOTH, Comparison, places_in_view
 from pcb_baseline.inspection.geometry import Box, above, blur, disc, grow, halve, quantile, size_of, square, window
 from pcb_baseline.inspection.template import TILE, Template, inner, tiles
@@ -18,7 +19,6 @@ _EDGE_SHARES = 0.12, 0.3  # of an edge's contrast: the most that is allowed for 
 _MOST_OF_CONTRAST = 0.3  # of the copper's: the threshold between boards that were etched apart
 _WIDEST_TOLERANCE = 3  # pixels
 _SLIVERS = 0.004  # of the pixels in busy tiles: with more than these out of tolerance, it is widened
-_CUT = 0.015  # of the shorter side: by this much, boards that were made apart differ in their outline
 
 
 class Difference(NamedTuple):
@@ -45,7 +45,7 @@ def find_difference(comparison: Comparison, template: Template) -> Difference:
     if template.is_scan or comparison.roughness > SMOOTH:
         tolerance = _tolerance(tiles(ours, busy), tiles(theirs, busy), threshold, template)
     if tolerance and not template.is_scan:
-        seen = seen & above(template.depth, _CUT * min(template.size))
+        seen = seen & above(template.depth, CUT * min(template.size))
         ours = _with_less_shine(ours, theirs, template)
     edge_share = float(np.clip(comparison.roughness, *_EDGE_SHARES))
     strength = _in_thresholds(ours, theirs, threshold, tolerance, 0 if template.is_scan else edge_share)

@@ -70,7 +70,7 @@ class Refiner:
                 good, defect = float(chances[0]), float(chances[1:].sum())
                 evidence = spot.evidence * (defect / good) ** _WEIGHT
                 if not self._may_dismiss(spot, strength, template):  # its doubt may still rank a call lower
-                    evidence = (1 + evidence**4) ** 0.25 if spot.evidence > 1 else spot.evidence
+                    evidence = (1 + evidence ** (1 / _WEIGHT)) ** _WEIGHT if spot.evidence > 1 else spot.evidence
                 classes = dict(zip(self.labels, ((chances[1:] / defect) ** self.fusion_weight).tolist(), strict=True))
                 fitted = union(shifted(frame.box(box), self.lean), self._surely_defect(spot))
                 reviewed.append(replace(spot, box=fitted, evidence=evidence, classes=classes))

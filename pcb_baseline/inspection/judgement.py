@@ -10,9 +10,11 @@ from pcb_baseline.inspection.comparison import align
 from pcb_baseline.inspection.examination import Findings, as_score, examine, score_map
 from pcb_baseline.inspection.geometry import move_box, size_of, times, whole_pixels
 from pcb_baseline.inspection.labelling import label_defects
+from pcb_baseline.inspection.parallel import one_blas_thread
 from pcb_baseline.inspection.reference import Reference
 from pcb_baseline.inspection.search import MOSTLY, Board, find_boards
 from pcb_baseline.inspection.verdict import Defect, NotInspected, Verdict
+from pcb_baseline.runtime.memory import reuse_freed_memory
 
 SENSITIVITIES = 0.1, 10
 
@@ -38,8 +40,10 @@ def check_sensitivity(sensitivity: float) -> None:
         raise ValueError("--sensitivity must lie between {} and {}".format(*SENSITIVITIES))
 
 
+@one_blas_thread()
 def judge(photo: np.ndarray, references: Sequence[Reference], sensitivity: float = 1.0) -> Judgement:
     """Every board that is mostly in the photo is inspected, or the photo does not pass."""
+    reuse_freed_memory()
     try:
         boards, clutter = find_boards(photo, references)
     except NotInspected as error:

@@ -13,6 +13,7 @@ from pcb_baseline.inspection.geometry import move_box, times
 from pcb_baseline.inspection.marking import Region
 from pcb_baseline.inspection.naming import MISSING_HOLE
 from pcb_baseline.inspection.operating_point import OperatingPoint, middle_picture, set_operating_point
+from pcb_baseline.inspection.parallel import one_blas_thread
 from pcb_baseline.inspection.reference import Reference
 from pcb_baseline.inspection.self_test import smallest_caught
 from pcb_baseline.inspection.spots import LARGE, Spot
@@ -41,6 +42,7 @@ class Learned:
     anchor: GoodPhoto  # the photo in whose pixels the reference lies
 
 
+@one_blas_thread()
 def learn_reference(
     photos: Sequence[GoodPhoto],
     name: str,

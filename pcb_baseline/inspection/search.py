@@ -49,7 +49,7 @@ class Found(NamedTuple):
 
 def find_boards(photo: np.ndarray, references: Sequence[Reference]) -> Found:
     """The best match, and all others that are mostly in view. Raises NotInspected if there is none."""
-    darkest, lightest, *_ = cv2.minMaxLoc(grey(np.ascontiguousarray(photo[::4, ::4])))
+    darkest, lightest, *_ = cv2.minMaxLoc(grey(photo[::4]))
     if lightest - darkest < 8 and not any(reference.template.is_scan for reference in references):
         raise NotInspected("the photo is blank")
     small = cache(lambda halvings: halve(photo, halvings if min(size_of(photo)) > 1 else 0))

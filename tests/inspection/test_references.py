@@ -12,6 +12,7 @@ import pytest
 from PIL import Image
 from support.boards import bad, golden, good, inspector, inspector_of, painted, sample
 from support.rigs import PARTS, assembled, numbered, on_table, panel, wood
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import pcb_baseline
 from benchmarks._captures import Capture
@@ -174,3 +175,11 @@ def test_a_source_is_scored_with_no_model(voc):
         0,
         None,
     )
+
+
+def test_threads_that_inspect_leave_blas_as_it_was():
+    with threadpool_limits(2, "blas"):
+        before = threadpool_info()
+        with ThreadPoolExecutor(3) as pool:
+            assert {verdict.status for verdict in pool.map(inspector(), [good()] * 6)} == {"pass"}
+        assert threadpool_info() == before

@@ -25,7 +25,7 @@ _log = logging.getLogger(__name__)
 _TOLERANCE = 1e-3  # of a probability
 
 
-def export_classifier(folder: Path, out: Path) -> Exported:
+def export_classifier(folder: Path, out: Path, tones: list[Any] | None = None) -> Exported:
     """Write the file once it is seen to predict as the model in `folder` does."""
     check_file(out, PRODUCER.encode())
     network = trained_network(folder)
@@ -36,6 +36,7 @@ def export_classifier(folder: Path, out: Path) -> Exported:
         "preprocessing": asdict(inputs),
         "model_digest": model_digest(folder),
         "record": read_record(folder),
+        "tones": tones,
     }
     example = torch.zeros((2, inputs.size, inputs.size, 3), dtype=torch.uint8)
     try:

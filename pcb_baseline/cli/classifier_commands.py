@@ -90,13 +90,18 @@ def predict(
     typer.echo('The classifier always names a defect and cannot answer "good"; `inspect` judges boards.', err=True)
 
 
+@options.reads_a_source
 def export(
     model: Model,
     out: Annotated[Path | None, typer.Option(help="The file to write. By default NAME.onnx, here.")] = None,
+    boards: Annotated[
+        str | None, typer.Option(help="A source like the model's training boards: inspect lets it name defects there.")
+    ] = None,
     as_json: options.Json = False,
+    **source_options: Unpack[SourceArguments],
 ) -> None:
     """Write one ONNX file with the model, its labels and its preprocessing."""
-    print_result(lambda: pcb_baseline.export(model, out), as_json, _show_export)
+    print_result(lambda: pcb_baseline.export(model, out, boards=boards, **source_options), as_json, _show_export)
 
 
 def _print_once(task: Callable[[], "Scores"], as_json: bool, show: Callable[["Scores"], None]) -> None:

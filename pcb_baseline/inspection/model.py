@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from pcb_baseline.inspection.naming import COPPER_CLASSES
 from pcb_baseline.inspection.refiner import Refiner
 from pcb_baseline.inspection.template import Template
 from pcb_baseline.runtime.classifying import Classifier
@@ -28,11 +27,11 @@ class Model:
         return [canonical_name(label) for label in self.classifier.labels]
 
     def knows(self, template: Template, crop: np.ndarray) -> bool:
-        """Without a record, it is trusted only where shapes cannot serve: with classes of its own."""
+        """Whether it was trained on such boards. On others, a classifier is as sure as it is wrong."""
         if self.refiner and not self.refiner.knows(template):
             return False
         if self.tones and not template.is_scan:
             return are_familiar(tones_of(crop), self.tones, _FAMILIAR_WITHIN)
         if self.tones:  # a crop of a scan may be nearly all of one tone
             return are_familiar(np.array([[0] * 3, [255] * 3]), self.tones, 2 * _FAMILIAR_WITHIN)
-        return self.refiner is not None or not COPPER_CLASSES.issuperset(self.classes)
+        return self.refiner is not None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
@@ -20,6 +20,7 @@ class ClassifierMetadata(TypedDict):
     preprocessing: Mapping[str, Any]  # the fields of Preprocessing
     model_digest: str
     record: Mapping[str, object] | None
+    tones: NotRequired[list[Any] | None]  # of the boards that the user says it knows, in place of the record's
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Classifier:
     labels: list[str]
     logits: Callable[[Sequence[np.ndarray]], np.ndarray]  # one batch of RGB pictures of any size to N x C
     uses_all_cores: bool = False  # if not, batches run side by side
+    tones: list[Any] | None = None  # from its metadata
 
     def probabilities(self, crops: Any, read: Callable[[Any], list[np.ndarray]] = list) -> np.ndarray:
         """N x C for N pictures. `read` turns a slice of `crops` into pixels, so that files are read as they are due."""
@@ -55,4 +57,4 @@ def onnx_classifier(session: Any, metadata: ClassifierMetadata) -> Classifier:
     def logits(pictures: Sequence[np.ndarray]) -> np.ndarray:
         return session.run(None, {"pixels": np.stack([resize(picture) for picture in pictures])})[0]
 
-    return Classifier(metadata["labels"], logits)
+    return Classifier(metadata["labels"], logits, tones=metadata.get("tones"))

@@ -10,6 +10,7 @@ from safetensors.torch import load_file, save_file
 from transformers import pipeline
 
 import pcb_baseline
+from pcb_boards.images import read_image
 from pcb_boards.synthetic import synthetic_source, write_voc
 from pcb_precision import CLASSES
 
@@ -127,3 +128,21 @@ def test_bad_input_exits_2_and_names_the_file(model, crop_files, tmp_path, cli):
 def test_help_imports_nothing_heavy():
     code = "import sys, pcb_baseline.cli; print({'torch', 'datasets', 'evaluate', 'numpy', 'cv2'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_an_outside_model_names_defects_only_on_the_boards_that_it_is_said_to_know(outside_model, tmp_path, caplog):
+    theirs = outside_model("resnet", ["stain", "burr"])
+    designs = synthetic_source(designs=2, photos_per_class=1).samples
+    known = write_voc(synthetic_source(designs=1, photos_per_class=1), tmp_path / "known")
+    told = pcb_baseline.export(theirs, tmp_path / "told.onnx", boards=known)["file"]
+
+    def labels(model, sample):
+        pcb_baseline.Inspector.learn(read_image(sample.template), model).save(tmp_path / "reference")
+        verdict = pcb_baseline.Inspector.load(tmp_path / "reference")(read_image(sample.image))
+        return {defect.label for defect in verdict.defects}
+
+    assert labels(told, designs[1]) in ({"stain"}, {"burr"}, {"stain", "burr"})
+    assert labels(told, designs[-1]) == {designs[-1].shapes[0].label}
+    assert "export MODEL --boards" not in caplog.text
+    assert labels(theirs, designs[1]) == {designs[1].shapes[0].label}
+    assert "export MODEL --boards" in caplog.text

@@ -86,3 +86,4 @@ def test_a_model_names_defects_only_on_boards_like_its_own(trained_on, label):
 def test_a_model_adds_its_own_classes(classes, label):
     stained = cv2.circle(good().copy(), (487, 362), 9, (220, 30, 30), cv2.FILLED)
     assert labels(stained, with_model(inspector(), model_that_says(classes[0], classes, stained))) == [label]
+    assert labels(stained, with_model(inspector(), model_that_says(classes[0], classes))) == ["other"]

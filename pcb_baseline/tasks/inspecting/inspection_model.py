@@ -29,8 +29,8 @@ def load_model(model: str | Path) -> Model:
     loaded = _opened(folder or Path(model).expanduser(), folder and folder / FILE_NAME)
     if not (loaded.tones or loaded.refiner):
         logger.warning(
-            "%s does not record what its training boards look like, so copper defects are named by their shape, and "
-            "its other classes, if it has any, are given unchecked. `train --model` makes a model with a record.",
+            "%s does not record what its training boards look like, so it names no defect. To say which boards it "
+            "knows, run `pcb-defects export MODEL --boards SOURCE`, and use that file.",
             model_name(model),
         )
     return loaded
@@ -56,5 +56,5 @@ def stored_model(folder: Path) -> Model:
 
 def _opened(location: Path, refiner_file: Path | None) -> Model:
     refiner = refiner_of(*open_onnx(refiner_file)) if refiner_file and refiner_file.is_file() else None
-    record = record_of(location)
-    return Model(load_classifier(location), refiner, record.get("tones") if record else None, location.absolute())
+    classifier, record = load_classifier(location), record_of(location)
+    return Model(classifier, refiner, classifier.tones or (record and record.get("tones")) or None, location.absolute())

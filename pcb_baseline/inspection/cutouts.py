@@ -30,7 +30,6 @@ _THICKNESS_BLUR = 2.5
 _SAME_MATERIAL = 0.35  # of a change in colour: what is this near to the new colour is made of the same
 _EMBEDDED = 0.25  # of a change's rim: with more of its own material around, it has grown out of the board
 _AT_AN_END = 3
-_WINDING = 4  # a thread that strays further from the line between its ends is not straight
 _PRINT_CONTRAST = 1.5  # times a track's
 _FEW = 3  # pixels
 _ONE_WAY, _MOSTLY = 0.6, 0.95  # a cosine between changes of colour, and a share of the change
@@ -108,19 +107,17 @@ class Cutout:
 
     @cached_property
     def may_be_a_bridge(self) -> bool:
-        """A bridge or a cut goes straight from one piece of the board to another, and stops. A fibre seldom does."""
-        if not self.changes_connectivity:
-            return False
+        """A bridge or a cut goes from one piece of the board to another, and stops. A fibre seldom does."""
         seen = self._visible | self._body
         patches = patches_of(_grown(seen, _AT_AN_END))  # over a line of print, a white fibre cannot be seen
         thread = seen & np.isin(patches, patches[self._body])
-        points = np.argwhere(thread)
-        first = points[np.linalg.norm(points - points.mean(axis=0), axis=1).argmax()]
-        last = points[np.linalg.norm(points - first, axis=1).argmax()]
-        across = (last - first)[::-1] * (1, -1) / max(1, np.linalg.norm(last - first))
-        if np.ptp(points @ across) > self.width + _WINDING:
-            return False
+        first = _farthest_along(thread, np.argwhere(self._body)[0])
+        last = _farthest_along(thread, first)
         ends = [grow((x, y, x + 1, y + 1), _AT_AN_END) for y, x in (first, last)]
+        pieces = patches_of(self._pieces)
+        touched = {piece for end in ends for piece in window(end, pieces).flat} - {0}
+        if len(touched) < 2 and not self.changes_connectivity:
+            return False
         alike = [self._is_same_material(window(end, self._colours[1])) for end in ends]
         runs_on = any(0 in end or (end + 1 == thread.shape).any() for end in (first, last))
         is_loose = not all(window(end, self._pieces).any() for end in ends)
@@ -128,6 +125,16 @@ class Cutout:
             return False
         stretches = np.count_nonzero(np.bincount(patches_of(thread & ~self._pieces).ravel())[1:] >= 2 * _FEW)
         return int(stretches) < 2 or all(end.any() for end in alike)
+
+    @cached_property
+    def copper_change(self) -> float:
+        """How far the ground beside or through a foreign thing has turned to the other track colour, from 0 to 1."""
+        photo, new = self.photo.astype(np.float32), self._heart[0]
+        distances = np.linalg.norm(self.template[:, :, None] - self.track_colours, axis=3)
+        grounds = self.template.astype(np.float32), self.track_colours[distances.argmax(axis=2)]
+        as_it_was, as_the_other = (_off_the_blend(photo, ground, new) for ground in grounds)
+        turned = (as_it_was - as_the_other).clip(0) * (distances.min(axis=2) < _SAME_MATERIAL * self._track_step)
+        return float(blur(turned, 1)[_grown(self.differs, 1)].max()) / max(self._track_step, 1)
 
     @cached_property
     def _pieces(self) -> np.ndarray:
@@ -204,6 +211,25 @@ def cut_out(spot: Spot, comparison: Comparison, strength: np.ndarray, template: 
         spot.shape.label if spot.shape else "",
         bool(spot.shape and spot.shape.changes_connectivity),
     )
+
+
+def _farthest_along(thread: np.ndarray, start: np.ndarray) -> np.ndarray:
+    """The row and column that are reached last from `start`, however the thread winds. Short gaps are jumped."""
+    reached, last = np.zeros_like(thread), start
+    reached[*start] = True
+    while True:
+        steps = (_grown(reached, reach) & thread & ~reached for reach in (1, 2, 2 * _AT_AN_END + 2))
+        if (new := next((step for step in steps if step.any()), None)) is None:
+            return last
+        reached |= new
+        last = np.argwhere(new)[0]
+
+
+def _off_the_blend(colours: np.ndarray, ground: np.ndarray, cover: np.ndarray) -> np.ndarray:
+    """The distance to the nearest colour that the ground takes when it is partly covered."""
+    way = cover - ground
+    covered = (np.vecdot(colours - ground, way) / (np.vecdot(way, way) + 1)).clip(0)
+    return np.linalg.norm(colours - ground - covered[..., None] * way, axis=-1)
 
 
 def _cosine(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -18,12 +18,14 @@ from pcb_baseline.inspection.geometry import grow, middle, patches_of, touch
 from pcb_baseline.inspection.resemblance import covering, explained, is_the_same_picture
 from pcb_baseline.inspection.spots import GAP, MOST_SPOTS, Spot, join
 from pcb_baseline.inspection.template import Template
+from pcb_baseline.inspection.thresholds import HEADROOM
 
 _SMALLEST_DEFECT = 4  # working pixels that lie together
 _MOST_UNEXPLAINED = 0.15  # of a spot's pixels, in specks smaller than that
 _KIN = 0.4  # of a spot's pixels: a rejection that explains as many is of its kind
 _LARGER = 1.5  # than its kin may a spot be, in length and width
 _OWN_LARGER = 1.1  # the same for one of the board's own materials, where size is what makes a defect
+_LEAST_COPPER_CHANGE = 0.06
 _SEVERAL = 3  # places or photos
 _PLACE, _AROUND = 6, 20  # working pixels
 _CROWD = 2 * MOST_SPOTS // 3  # only the strongest spots are listed, so a board with this many may hide more, and fails
@@ -67,7 +69,15 @@ class Rejections:
     def _by_look(self, cutout: Cutout) -> list[int]:
         if not 0 < len(cutout.points) <= _MOST_PIXELS or (cutout.changes_connectivity and cutout.is_of_tracks):
             return []
-        return self._where_it_varies(cutout) or self._anywhere(cutout)
+        kin = self._where_it_varies(cutout) or self._anywhere(cutout)
+        return [] if kin and self._lies_on_a_defect(cutout, kin) else kin
+
+    def _lies_on_a_defect(self, cutout: Cutout, kin: list[int]) -> bool:
+        """A white fibre outshines a spur that shows beside it. Its kin tell how much of that is only blur and JPEG."""
+        if cutout.is_of_the_board or cutout.copper_change <= _LEAST_COPPER_CHANGE:
+            return False
+        usual = np.quantile([self.each[index].cutout.copper_change for index in kin[:_MOST_CONSULTED]], 0.9)
+        return bool(cutout.copper_change > HEADROOM * usual)
 
     def _where_it_varies(self, cutout: Cutout) -> list[int]:
         """As a serial number or a glint does: on several boards, much the same was rejected about this place."""

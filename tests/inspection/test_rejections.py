@@ -19,7 +19,7 @@ from pcb_boards.synthetic import synthetic_source
 from pcb_boards.synthetic.painting import COPPER, FINISH, Design, layers_of
 from pcb_precision import CLASSES
 
-BARE, TRACK, TIN = (10, 74, 36), (34, 138, 66), (186, 190, 188)
+BARE, TRACK, TIN, WHITE = (10, 74, 36), (34, 138, 66), (186, 190, 188), (240, 240, 240)
 
 
 def taught(reference, rejected, confirmed=()):
@@ -79,10 +79,20 @@ def test_no_defect_is_lost_even_with_a_fibre_against_it(label):
     assert all(is_called(fibred, against_fibres(), *place) for place in places)
 
 
+@pytest.mark.parametrize("label", ["spur", "mouse_bite", "short"])
+def test_a_defect_that_barely_shows_beside_a_fibre_is_still_called(label):
+    places = np.array([middle(shape.box) for shape in sample(label).shapes])
+    for seed in range(8):
+        fibred = with_fibres(bad(label), seed, places)
+        calls = boxes(fibred, against_fibres())
+        assert all(any(holds(box, *place) for box in calls) for place in places), seed
+
+
 @pytest.mark.parametrize(
-    ("colour", "width"), [(TIN, 1), (TIN, 2), ((240, 240, 240), 1), ((240, 240, 240), 2), (TRACK, 1)]
+    ("colour", "width", "bow"),
+    [(TIN, 1, 0), (TIN, 2, 0), (WHITE, 1, 0), (WHITE, 2, 0), (TRACK, 1, 0), (TIN, 1, 12), (WHITE, 2, 12)],
 )
-def test_a_bridge_as_thin_and_bright_as_a_fibre_is_still_called(colour, width):
+def test_a_bridge_as_thin_and_bright_as_a_fibre_is_still_called(colour, width, bow):
     layers = layers_of(Design(0, 0))
     for layer in (FINISH, COPPER):
         gaps = [
@@ -90,12 +100,12 @@ def test_a_bridge_as_thin_and_bright_as_a_fibre_is_still_called(colour, width):
             for y in range(40, layers.shape[1] - 40, 7)
             for starts in [np.flatnonzero(np.diff(layers[layer, y] > 127))]
             for x0, x1 in zip(starts[1::2], starts[2::2], strict=False)
-            if 9 < x1 - x0 < 24 and not layers[:, y - 3 : y + 4, x0 + 3 : x1 - 2].any()
+            if 9 < x1 - x0 < 24 and not layers[:, y - 3 : y + 4 + bow, x0 + 3 : x1 - 2].any()
         ]
         photo, chosen = good(shot=40), []
         for x0, x1, y in gaps:
             if len(chosen) < 5 and all(np.hypot(x0 - x, y - v) > 90 for x, v in chosen):
-                photo = with_line(photo, [(x0 - 1, y), (x1 + 2, y)], colour, width)
+                photo = with_line(photo, [(x0 - 1, y), ((x0 + x1) / 2, y + bow), (x1 + 2, y)], colour, width)
                 chosen.append(((x0 + x1) / 2, y))
         shorts = [each.box for each in judge(photo, [plain()]).verdict.defects if each.label == "short"]
         after = boxes(photo, against_fibres())

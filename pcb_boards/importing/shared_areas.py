@@ -4,11 +4,12 @@ import cv2
 import numpy as np
 
 from pcb_boards.importing.picture_index import Match, PictureIndex
-from pcb_boards.importing.picture_views import unfilled
+from pcb_boards.importing.picture_views import View, unfilled
 from pcb_boards.likeness import correlation
 
 IDENTICAL = 0.001  # within the ellipse; what lies outside it may then be a mirrored or smeared fill
 _CELLS, _FEWEST_CELLS = 16, 64
+_WITHOUT_A_TURN, _ALIKE = 3, 0.05  # times as far, and a distance
 _LEFT_BY_LIGHT, _ROUNDED_LEVELS = 0.4, 1e-5
 
 
@@ -18,6 +19,13 @@ def holds_with_corners(match: Match, index: PictureIndex, farthest: float) -> bo
         return True
     one, other, _ = _overlap(match, index)
     return len(one) < _FEWEST_CELLS or bool(1 - correlation(one, other) <= farthest)
+
+
+def holds_unturned(match: Match, index: PictureIndex) -> bool:
+    """Whether they are nearly as alike just as they lie. A round pad fits under any turn."""
+    unturned = match._replace(mirrored=False, angle=0.0, views=(View(1, 1), View(1, 1)))
+    as_found, as_they_lie = (1 - correlation(*_overlap(each, index)[:2]) for each in (match, unturned))
+    return bool(as_they_lie <= max(_WITHOUT_A_TURN * as_found, _ALIKE))
 
 
 def light_differs(match: Match, index: PictureIndex) -> bool:

@@ -144,6 +144,23 @@ def test_many_copies_of_ready_crops(tmp_path, change):
     assert photos == {name: name.removeprefix("short/").replace("-", ".").split(".")[0] for name in files}
 
 
+@pytest.mark.parametrize("count", [8, 80])
+@pytest.mark.parametrize("drift", [0, 0.5])
+def test_shots_of_one_part_stay_apart_and_their_copies_are_found(tmp_path, count, drift):
+    part, random = np.array(crop(0).resize((72, 72))), np.random.default_rng(0)
+    shots = [cv2.getRectSubPix(part, (64, 64), random.normal(35.5, drift, 2).tolist()) for _ in range(count)]
+    shots = [(shot + random.normal(0, 6, shot.shape)).clip(0, 255).astype("uint8") for shot in shots]
+    files = {f"short/{at}.png": encode(shot, "PNG") for at, shot in enumerate(shots)}
+    photos = field(opened(tmp_path, files | {"short/copy.png": encode(shots[0][::-1], "PNG")}), "photo")
+    assert photos["short/copy.png"] == photos["short/0.png"]
+    assert len(set(photos.values())) > 0.7 * count
+
+
+def test_a_class_of_one_crop_and_its_turned_copies_is_one_photo(tmp_path):
+    files = {f"short/{at}.jpg": encode(crop(0).transpose(at), quality=85) for at in range(7)}
+    assert len(set(field(opened(tmp_path, files), "photo").values())) == 1
+
+
 @pytest.mark.parametrize("size", [(1001, 523), (300, 131), (20, 9)])
 @pytest.mark.parametrize("orientation", [1, 6])
 def test_a_thumbnail_shows_the_whole_upright_photo(size, orientation):

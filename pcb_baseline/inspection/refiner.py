@@ -3,6 +3,7 @@
 It answers with a class or "no defect", and with the box that the annotators would have drawn.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -49,7 +50,7 @@ class Refiner:
     most_dismissed: float  # the strongest difference that it may dismiss in a photo, in thresholds; 0: none anywhere
     fusion_weight: float  # the weight of its class beside the classifier's, from 0 to 1
     tones: list[Any]  # of the templates that it was trained with
-    lean: Box = (0, 0, 0, 0)  # working pixels by which the annotators' boxes lie to one side, for each edge
+    leans: Sequence[Box] = ()  # for each label: working pixels from the edges of its boxes to the annotators'
 
     def faintest(self, template: Template) -> float:
         """The faintest spot to bring to it, in thresholds. A scan's threshold is set by ragged edges, not by noise, so
@@ -65,14 +66,15 @@ class Refiner:
         for start in range(0, len(spots), BATCH_SIZE):
             batch = spots[start : start + BATCH_SIZE]
             frames = [frame_of(spot, self.window) for spot in batch]
-            answers = self._ask(np.stack([cut_patch(comparison, frame, PATCH_SIZE) for frame in frames]))
+            answers = self.ask(np.stack([cut_patch(comparison, frame, PATCH_SIZE) for frame in frames]))
             for spot, frame, chances, box in zip(batch, frames, *answers, strict=True):
                 good, defect = float(chances[0]), float(chances[1:].sum())
                 evidence = spot.evidence * (defect / good) ** _WEIGHT
                 if not self._may_dismiss(spot, strength, template):  # its doubt may still rank a call lower
                     evidence = (1 + evidence ** (1 / _WEIGHT)) ** _WEIGHT if spot.evidence > 1 else spot.evidence
                 classes = dict(zip(self.labels, ((chances[1:] / defect) ** self.fusion_weight).tolist(), strict=True))
-                fitted = union(shifted(frame.box(box), self.lean), self._surely_defect(spot))
+                lean = self.leans[chances[1:].argmax()] if self.leans else (0, 0, 0, 0)
+                fitted = union(shifted(frame.box(box), lean), self._surely_defect(spot))
                 reviewed.append(replace(spot, box=fitted, evidence=evidence, classes=classes))
         return reviewed
 
@@ -88,7 +90,7 @@ class Refiner:
             grow((*spot.peak, *spot.peak), 1) if self.most_dismissed and _fits_a_frame(spot, self.window) else spot.core
         )
 
-    def _ask(self, patches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def ask(self, patches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean of the answers for each patch as it is, and turned half round."""
         both = np.concatenate([patches, patches[:, ::-1, ::-1]]).transpose(0, 3, 1, 2).astype(np.float32)
         logits, boxes = (np.split(output, 2) for output in self.session.run(None, {"patches": both}))
@@ -117,5 +119,5 @@ def refiner_of(session: Any, stored: dict[str, Any]) -> Refiner:
     """From the ONNX file and its metadata."""
     if stored["format_version"] > FORMAT_VERSION:
         raise ValueError(f"{FILE_NAME} was written by a later pcb-defects; upgrade to use it")
-    settings = (stored[key] for key in ("labels", "window", "reach", "say", "tones", "lean") if key in stored)
+    settings = (stored[key] for key in ("labels", "window", "reach", "say", "tones", "leans") if key in stored)
     return Refiner(session, *settings)

@@ -106,14 +106,14 @@ def test_its_doubt_ranks_a_call_lower_even_where_it_may_not_dismiss():
 
 def test_boxes_lean_as_the_annotators_do():
     spot = SimpleNamespace(core=(50, 50, 60, 70))
-    lean = training._lean([training.Example(None, "spur", spot, (37, 40, 67, 80))] * 30)
+    lean = training._lean([training.Example(None, "spur", spot, (37, 40, 67, 80), None)] * 30)
     assert lean == [-3, 0, -3, 0]
-    (defect,) = defects_in(faintly_marked(), refining(golden(), refiner_that_answers(4, lean=lean)))
+    (defect,) = defects_in(faintly_marked(), refining(golden(), refiner_that_answers(4, leans=[lean] * 6)))
     assert (defect["box"][0], defect["box"][2]) == (271, 331)
 
 
 def spots(label, strength, count):
-    return [training.Example(None, label, SimpleNamespace(strength=strength), None)] * count
+    return [training.Example(None, label, SimpleNamespace(strength=strength), None, None)] * count
 
 
 @pytest.mark.parametrize(
@@ -171,3 +171,9 @@ def test_a_model_without_one_still_inspects(tmp_path, model, voc):
     for without in (tmp_path / "model", model / "model.onnx"):
         (result,) = pcb_baseline.inspect(without, photo, voc / "templates/syn01.jpg")
         assert len(result["defects"]) == len(sample().shapes)
+
+
+def test_a_class_leans_by_what_the_network_leaves():
+    spot = training.Spot((40, 40, 60, 60), (50, 50), 5, None, 5)  # the network answers with its frame, 20 to 80
+    examples = [training.Example(np.zeros((60, 60, 6)), "spur", spot, None, (22, 20, 80, 77))] * 380
+    assert training._lean_of_class(refiner_that_answers(4), examples, [0] * 4) == pytest.approx([1.9, 0, 0, -2.85])

@@ -15,12 +15,21 @@ from pcb_baseline.inspection.comparison import Comparison, align, compare
 from pcb_baseline.inspection.difference import find_difference
 from pcb_baseline.inspection.geometry import Box, grow, holds, longer_side, middle, move_box, times
 from pcb_baseline.inspection.parallel import side_by_side
-from pcb_baseline.inspection.refiner import FILE_NAME, FORMAT_VERSION, PATCH_SIZE, cut_patch, frame_of
+from pcb_baseline.inspection.refiner import (
+    FILE_NAME,
+    FORMAT_VERSION,
+    PATCH_SIZE,
+    Refiner,
+    cut_patch,
+    frame_of,
+    refiner_of,
+)
 from pcb_baseline.inspection.refiner_network import exported, fit
 from pcb_baseline.inspection.search import find_boards
 from pcb_baseline.inspection.spots import CORE, Spot, peaks
 from pcb_baseline.inspection.verdict import NotInspected
 from pcb_baseline.results.classified import RefinerTraining
+from pcb_baseline.runtime.sessions import open_onnx
 from pcb_baseline.runtime.tones import distinct_tones
 from pcb_baseline.tasks.inspecting.source_templates import SourceTemplates
 from pcb_boards.images import read_image
@@ -41,6 +50,7 @@ _FEWEST_FALSE_CALLS = 20  # fewer teach nothing about what may be dismissed
 _DEFECTS_FOR_FULL_WEIGHT = 5000  # with fewer, it names classes less well than the classifier, above all on new designs
 _EPOCHS = 30
 _MOST_SEEN = 240_000
+_MOST_FOR_A_LEAN = 400
 
 
 @dataclass(frozen=True)
@@ -49,6 +59,7 @@ class Example:
     label: str | None  # None: no defect
     spot: Spot
     box: Box  # as the annotator drew it
+    wanted: Box  # a little smaller, so that it is the drawn one when it has been moved into the photo
 
 
 def train_refiner(
@@ -78,7 +89,7 @@ def train_refiner(
     tones = distinct_tones(tones for _, tones in found if tones is not None)
     fusion_weight = min(1.0, defects / _DEFECTS_FOR_FULL_WEIGHT) ** 2
     stored = {"labels": labels, "window": window, "reach": reach, "say": fusion_weight, "tones": tones}
-    stored |= {"lean": _lean(examples), "format_version": FORMAT_VERSION}
+    stored |= {"format_version": FORMAT_VERSION}
     _fit_and_save(examples, stored, seed, device, Path(model_dir) / FILE_NAME)
     return {
         "photos": len(samples) - left_out,
@@ -138,7 +149,12 @@ def _nearest(drawn: list[tuple[str, Box]], spot: Spot) -> Box:
 def _example(comparison: Comparison, window: float, spot: Spot, label: str | None, box: Box) -> Example:
     frame = frame_of(spot, window)
     patch = cut_patch(comparison, replace(frame, side=frame.side * _STORED_SIZE / PATCH_SIZE), _STORED_SIZE)
-    return Example(patch, label, spot, box)
+    # Each move between photo and template gives the upright box around a slightly turned or bent one.
+    ends, grown = (
+        np.reshape(each, (2, 2)) for each in (box, move_box(move_box(box, comparison.warp), comparison.warp.back))
+    )
+    x0, y0, x1, y1 = (middle(box) + (ends - middle(box)) * np.ptp(ends, axis=0) / np.ptp(grown, axis=0)).flat
+    return Example(patch, label, spot, box, (x0, y0, x1, y1))
 
 
 def _lean(examples: list[Example]) -> list[float]:
@@ -162,7 +178,8 @@ def _most_dismissed(examples: list[Example], photos: int) -> float:
 
 def _fit_and_save(examples: list[Example], stored: dict[str, Any], seed: int, device: torch.device, file: Path) -> None:
     ids = {name: index for index, name in enumerate([None, *stored["labels"]])}
-    boxes = [frame_of(each.spot, stored["window"]).relative(np.subtract(each.box, stored["lean"])) for each in examples]
+    lean = _lean(examples)
+    boxes = [frame_of(each.spot, stored["window"]).relative(np.subtract(each.box, lean)) for each in examples]
     network = fit(
         np.stack([example.patch for example in examples]),
         np.array([ids[example.label] for example in examples]),
@@ -173,4 +190,20 @@ def _fit_and_save(examples: list[Example], stored: dict[str, Any], seed: int, de
         device,
         ragged=stored["reach"] > 0,
     )
-    file.write_bytes(exported(network, stored))
+    refiner = refiner_of(*open_onnx(exported(network, stored)))
+    leans = [
+        _lean_of_class(refiner, [each for each in examples if each.label == name], lean) for name in refiner.labels
+    ]
+    file.write_bytes(exported(network, stored | {"leans": leans}))
+
+
+def _lean_of_class(refiner: Refiner, examples: list[Example], usual: list[float]) -> list[float]:
+    """What the network leaves between its boxes and the annotators', on patches that no augmentation has changed."""
+    examples, rim = examples[:: -(-len(examples) // _MOST_FOR_A_LEAN)], (_STORED_SIZE - PATCH_SIZE) // 2
+    _, boxes = refiner.ask(np.stack([each.patch[rim:-rim, rim:-rim] for each in examples]))
+    left = [
+        np.subtract(each.wanted, frame_of(each.spot, refiner.window).box(box))
+        for each, box in zip(examples, boxes, strict=True)
+    ]
+    weights = len(examples), _FEWEST_DEFECTS  # a few defects say little
+    return np.average([np.median(left, axis=0), usual], axis=0, weights=weights).tolist()

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 
 from pcb_baseline.classifier.batches import FixedCrops, TrainingCrops
-from pcb_baseline.classifier.fitting import Fitted, fit
+from pcb_baseline.classifier.fitting import Fitted, fit, kept_rate
 from pcb_baseline.classifier.settings import Settings
 from pcb_baseline.results.classified import Cue, Recipe, Validation
 from pcb_baseline.torch_backend import processes
@@ -59,7 +59,7 @@ def fit_with_trials(
 
 
 def _val_rate(fitted: Fitted) -> float:
-    return max(look["val_average_precision_rate"] for look in fitted.history)
+    return kept_rate(fitted.history)
 
 
 def _credits(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -21,16 +21,21 @@ from pcb_baseline.classifier.optimizer import MuonAdamW
 from pcb_baseline.classifier.settings import Settings
 from pcb_baseline.classifier.symmetry import keeping_ties
 from pcb_baseline.results.classified import Recipe, Validation
+from pcb_baseline.runtime.memory import reuse_freed_memory
 from pcb_baseline.torch_backend import processes
 from pcb_baseline.torch_backend.devices import memory_format, training_precision
 from pcb_baseline.torch_backend.one_device import training_arguments
 
 _log = logging.getLogger(__name__)
 
-_BATCH_SIZE, _FINE_TUNING_BATCH_SIZE, _VAL_BATCH_SIZE = 32, 64, 64
-_STEPS, _FINE_TUNING_STEPS = (1000, 3200), (150, 500)  # the least and the most
-_LEAST_EPOCHS, _USUAL_EPOCHS = 5, 40
+_BATCH_SIZE = 64
+_STEPS, _FINE_TUNING_STEPS = (800, 2800), (150, 500)  # the least and the most
+_LEAST_EPOCHS, _USUAL_EPOCHS, _FINE_TUNING_EPOCHS = 5, 90, 40
+_WARM_UP, _FINE_TUNING_WARM_UP = 0.05, 0.15  # of the steps
+_HARDEST, _HARDEST_FROM = 32, 0.15  # crops of a batch, and a share of the steps
+_LOSS_WEIGHT = 30  # points of AP_c
 _FINE_TUNING_RATE = 3e-4
+_SMOOTHING = 0.1
 _CHECKPOINTS = 10
 _TRIAL_SHARE = 1 / 3  # of the first run's epochs
 
@@ -58,9 +63,9 @@ def fit(
     if is_own:
         torch.nn.Module.to(network, memory_format=memory_format(device))  # type: ignore[call-overload]
     # The processes share each batch, so their number does not change the recipe.
-    batch_size = max(min(_BATCH_SIZE if is_own else _FINE_TUNING_BATCH_SIZE, len(train)) // processes.count(), 1)
+    batch_size = max(min(_BATCH_SIZE, len(train)) // processes.count(), 1)
     steps_per_epoch = max(len(train) // (batch_size * processes.count()), 1)
-    epochs = settings.epochs or _default_epochs(steps_per_epoch, *(_STEPS if is_own else _FINE_TUNING_STEPS))
+    epochs = settings.epochs or _default_epochs(steps_per_epoch, is_own=is_own)
     interval = steps_per_epoch * math.ceil(epochs / _CHECKPOINTS)
     if is_trial:
         epochs = math.ceil(epochs * _TRIAL_SHARE)
@@ -70,12 +75,12 @@ def fit(
         seed=settings.seed,
         num_train_epochs=epochs,
         per_device_train_batch_size=batch_size,
-        per_device_eval_batch_size=_VAL_BATCH_SIZE,
+        per_device_eval_batch_size=_BATCH_SIZE,
         learning_rate=_FINE_TUNING_RATE,
         weight_decay=0.05,
-        warmup_steps=0.15,
+        warmup_steps=_WARM_UP if is_own else _FINE_TUNING_WARM_UP,
         max_grad_norm=0 if is_own else 1,
-        label_smoothing_factor=0.1,
+        label_smoothing_factor=_SMOOTHING,
         eval_strategy="steps",
         eval_steps=interval,
         save_steps=interval,
@@ -100,7 +105,9 @@ def fit(
         optimizers=(MuonAdamW(network) if is_own else None, None),
         callbacks=[_Progress()],
     )
+    trainer.hardest = max(_HARDEST // processes.count(), 2) if is_own else batch_size
     trainer.remove_callback(PrinterCallback)
+    reuse_freed_memory()
     with keeping_ties(network, train.cues, memory_format(device)) if is_own else nullcontext():
         trainer.train(resume_from_checkpoint=_last_whole_checkpoint(checkpoints))
     recipe: Recipe = {
@@ -114,17 +121,33 @@ def fit(
     return Fitted(_history(trainer.state.log_history), weights, _logits(trainer.predict(val)), recipe)
 
 
-def _default_epochs(steps_per_epoch: int, least_steps: int, most_steps: int) -> int:
+def _default_epochs(steps_per_epoch: int, *, is_own: bool) -> int:
     """Learning goes by steps, so a small source gets more epochs and a large one fewer."""
-    steps = min(max(_USUAL_EPOCHS * steps_per_epoch, least_steps), most_steps)
+    usual, (least_steps, most_steps) = (_USUAL_EPOCHS, _STEPS) if is_own else (_FINE_TUNING_EPOCHS, _FINE_TUNING_STEPS)
+    steps = min(max(usual * steps_per_epoch, least_steps), most_steps)
     return max(round(steps / steps_per_epoch), _LEAST_EPOCHS)
 
 
+def rank(average_precision_rate: float, loss: float) -> float:
+    """Of a checkpoint on val. Near 100, one crop decides AP_c, and the loss tells a lucky one from a finished one."""
+    return average_precision_rate - _LOSS_WEIGHT * loss
+
+
+def kept_rate(history: list[Validation]) -> float:
+    """Val's AP_c at the checkpoint that was kept."""
+    kept = max(history, key=lambda look: rank(look["val_average_precision_rate"], look["val_loss"]))
+    return kept["val_average_precision_rate"]
+
+
 class _CropTrainer(Trainer):
+    hardest: int  # how many of a batch's crops a step learns from
+
     def compute_loss(self, model: Any, inputs: Any, *arguments: Any, **options: Any) -> Any:
         """Trainer's own `bf16` would round val too, which must be scored as the saved model will score it."""
         precision = training_precision(self.args.device)
         with torch.autocast("cpu", torch.bfloat16, enabled=model.training and precision == "bfloat16"):
+            if model.training and self.state.global_step > _HARDEST_FROM * self.state.max_steps:
+                inputs = hardest_of(inputs, self.model, self.hardest)
             return super().compute_loss(model, inputs, *arguments, **options)
 
     def get_train_dataloader(self) -> Any:
@@ -133,6 +156,16 @@ class _CropTrainer(Trainer):
         loader = super().get_train_dataloader()
         self.args.dataloader_drop_last = False
         return loader
+
+
+@torch.no_grad()
+def hardest_of(batch: Batch, network: Any, count: int) -> Batch:
+    """Most crops are soon named rightly and teach little. A look at one costs a third of learning from it."""
+    if len(batch["labels"]) <= count:
+        return batch
+    logits = network(pixel_values=batch["pixel_values"]).logits
+    chosen = torch.nn.functional.cross_entropy(logits, batch["labels"], reduction="none").topk(count).indices
+    return _laid_out_for(logits.device, {key: values[chosen] for key, values in batch.items()})
 
 
 class _Progress(ProgressCallback):
@@ -171,8 +204,8 @@ def _logits(output: Any) -> np.ndarray:
 def _val_scores(output: Any) -> dict[str, float]:
     score = pcb_precision.compute_metrics(output)["average_precision_rate"]
     logits, labels = torch.from_numpy(_logits(output)), torch.from_numpy(output.label_ids)
-    loss = torch.nn.functional.cross_entropy(logits, labels).item()
-    return {"average_precision_rate": score, "rank": score - 1e-6 * loss}  # ties are common; the loss breaks them
+    loss = torch.nn.functional.cross_entropy(logits, labels, label_smoothing=_SMOOTHING).item()
+    return {"average_precision_rate": score, "rank": rank(score, loss)}
 
 
 def _last_whole_checkpoint(checkpoints: Path) -> str | None:

@@ -21,8 +21,8 @@ from pcb_baseline.torch_backend.devices import choose_device
 from pcb_boards.crops import CROP_SIZE
 from pcb_boards.errors import first_line
 
-# The widest that trains in about a minute on two cores. The stem is as wide as the first stage.
-_WIDTHS = (24, 48, 96)
+# The stem is as wide as the first stage. A second block helps most where the picture is still fine.
+_WIDTHS, _DEPTHS = (24, 48, 96), (2, 1, 1)
 _MEAN, _STD = (0.45,) * 3, (0.225,) * 3  # the same for each channel, so that a turn of hue leaves their sum as it is
 
 
@@ -47,7 +47,7 @@ def new_network(settings: Settings, base: Path | None, classes: Sequence[str]) -
     }
     if base:
         return _outside_network(base, head, settings)
-    shape: dict[str, Any] = {"embedding_size": _WIDTHS[0], "hidden_sizes": list(_WIDTHS), "depths": [1, 1, 1]}
+    shape: dict[str, Any] = {"embedding_size": _WIDTHS[0], "hidden_sizes": list(_WIDTHS), "depths": list(_DEPTHS)}
     network = transformers.ResNetForImageClassification(transformers.ResNetConfig(layer_type="basic", **shape, **head))
     tie_first_weights(network, pretrained_filters(_WIDTHS[0] // TURNS) if settings.model == DEFAULT_MODEL else None)
     return network, Preprocessing(settings.image_size or CROP_SIZE, _MEAN, _STD)

@@ -7,9 +7,9 @@ from typing import Any
 
 import torch
 
-_FILTER_RATE = 0.03  # a step's size, as a share of the filters' norm
+_FILTER_RATE = 0.025  # a step's size, as a share of the filters' norm
 _MOMENTUM = 0.9
-_OTHER_RATE = 3e-3
+_OTHER_RATE = 0.015
 _NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
 _NEWTON_SCHULZ_STEPS = 3
 

@@ -16,6 +16,7 @@ import pcb_baseline
 import pcb_defects
 import pcb_precision
 from pcb_baseline.classifier import fitting
+from pcb_baseline.classifier.fitting import kept_rate
 from pcb_baseline.classifier.settings import RunArguments, Settings
 from pcb_baseline.cli import classifier_commands
 from pcb_baseline.scoring.scores import loaded_metric
@@ -81,7 +82,7 @@ def test_python_and_the_command_line_take_the_same_settings():
 
 
 def test_the_saved_model_is_the_best_on_val(run, boards):
-    best = max(look["val_average_precision_rate"] for look in run[1]["training"]["history"])
+    best = kept_rate(run[1]["training"]["history"])
     assert pcb_baseline.evaluate(run[0], boards, split="val")["average_precision_rate"] == pytest.approx(best)
 
 
@@ -144,7 +145,7 @@ def test_two_processes_train_and_score_as_one(boards, tmp_path):
     assert lines_of(tmp_path) == lines_of(tmp_path / "out")
     assert alone["interval"] == results["interval"]
     val = pcb_baseline.evaluate(tmp_path / "out", boards, offsets=True, split="val")["average_precision_rate"]
-    assert val == pytest.approx(max(look["val_average_precision_rate"] for look in results["training"]["history"]))
+    assert val == pytest.approx(kept_rate(results["training"]["history"]))
 
 
 @pytest.mark.parametrize(

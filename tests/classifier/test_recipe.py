@@ -1,9 +1,11 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
 
 import pcb_baseline
-from pcb_baseline.classifier import augmentation
+from pcb_baseline.classifier import augmentation, fitting
 from pcb_baseline.classifier.networks import new_network
 from pcb_baseline.classifier.optimizer import MuonAdamW, orthogonalize
 from pcb_baseline.classifier.settings import Settings
@@ -53,10 +55,12 @@ def test_the_stock_network_stays_blind_to_all_but_the_cues(cues):
             network(inputs.normalize(pixels), labels=torch.tensor([0, 1, 0, 1])).loss.backward()
             optimizer.step()
             optimizer.zero_grad()
-        in_training = network(inputs.normalize(pixels)).logits
-    assert torch.allclose(network(inputs.normalize(pixels)).logits, in_training, atol=1e-4)
+        network.resnet.embedder.embedder.normalization.weight.data[:4] *= -1  # as a step may leave it
+        with_ties = network.eval()(inputs.normalize(pixels)).logits
+    assert torch.allclose(network(inputs.normalize(pixels)).logits, with_ties, atol=1e-4)
+    stock = network.train()(inputs.normalize(pixels)).logits  # batch statistics turn with the crops; running ones do not
     for cue, changed in (("colour", pixels.roll(1, 1)), ("direction", pixels.rot90(1, (2, 3)))):
-        assert torch.allclose(network(inputs.normalize(changed)).logits, in_training, atol=1e-4) == (cue not in cues)
+        assert torch.allclose(network(inputs.normalize(changed)).logits, stock, atol=1e-4) == (cue not in cues)
 
 
 @pytest.mark.parametrize(
@@ -87,3 +91,20 @@ def test_with_bfloat16_val_and_the_saved_weights_stay_float32(boards, tmp_path, 
     assert types == {(True, torch.bfloat16, torch.float32), (False, torch.float32, torch.float32)}
     assert results["training"]["recipe"]["precision"] == "bfloat16"
     assert "in bfloat16" in (tmp_path / "out/README.md").read_text()
+
+
+def test_a_step_learns_from_the_crops_that_are_named_worst():
+    rightness = torch.tensor([3.0, -2, 0.5, 4, -1])
+    batch = {"pixel_values": rightness.view(5, 1, 1, 1), "labels": torch.tensor([0, 0, 0, 1, 1])}
+
+    def network(pixel_values):
+        return SimpleNamespace(logits=pixel_values.view(-1, 1) * torch.tensor([1, -1]))
+
+    hardest = fitting.hardest_of(batch, network, 2)
+    assert (hardest["pixel_values"].flatten().tolist(), hardest["labels"].tolist()) == ([4, -2], [1, 0])
+
+
+@pytest.mark.parametrize(("early", "kept"), [(99.6, 99.5), (100, 100)])
+def test_an_unfinished_checkpoint_is_kept_only_if_it_is_clearly_better(early, kept):
+    looks = (early, 0.45), (99.5, 0.44)
+    assert fitting.kept_rate([{"val_average_precision_rate": rate, "val_loss": loss} for rate, loss in looks]) == kept

@@ -17,7 +17,6 @@ import numpy as np
 
 from benchmarks import models
 from benchmarks.harness import Row
-from pcb_baseline.classifier.fitting import kept_rate
 from pcb_baseline.classifier.loading import load_classifier
 from pcb_baseline.classifier.split_predictions import cut_split
 from pcb_baseline.scoring.scores import summarize_split
@@ -99,7 +98,7 @@ def _deeppcb(data: Path) -> list[Row]:
 def _little_data(data: Path) -> list[Row]:
     few = [models.results(models.run(data, "hripcb-rebuilt", seed=seed, shots=models.SHOTS)) for seed in models.SEEDS]
     solder = [models.results(models.run(data, "real/solder", seed=seed)) for seed in models.SEEDS]
-    val = [kept_rate(each["training"]["history"]) for each in solder]
+    val = [each["training"]["val_average_precision_rate"] for each in solder]
     both = [(rate + each["average_precision_rate"]) / 2 for rate, each in zip(val, solder, strict=True)]
     return [
         _over_seeds(f"Rebuilt HRIPCB, `paper`, {models.SHOTS} shots", few),

@@ -13,9 +13,9 @@ import numpy as np
 import torch
 
 from pcb_baseline.classifier.batches import FixedCrops, TrainingCrops
-from pcb_baseline.classifier.fitting import Fitted, fit, kept_rate
+from pcb_baseline.classifier.fitting import Fitted, fit
 from pcb_baseline.classifier.settings import Settings
-from pcb_baseline.results.classified import Cue, Recipe, Validation
+from pcb_baseline.results.classified import Cue
 from pcb_baseline.torch_backend import processes
 
 _log = logging.getLogger(__name__)
@@ -27,8 +27,8 @@ _SURE_MARGIN = 1.0  # between two logits
 
 def fit_with_trials(
     network: Any, train: TrainingCrops, val: FixedCrops, settings: Settings, device: torch.device, checkpoints: Path
-) -> tuple[list[Validation], Recipe]:
-    """Leave the chosen weights in `network`, and return the scores on val along the way to them."""
+) -> Fitted:
+    """Leave the chosen weights in `network`, and return them with the scores on val along the whole way."""
     labels, kept = val.labels.numpy(), list[Cue]()
 
     def train_on(start: Fitted, cues: list[Cue], name: str) -> Fitted:
@@ -37,7 +37,7 @@ def fit_with_trials(
 
     def beats(one: Fitted, other: Fitted) -> bool:
         gains = _credits(one.val_logits, labels) - _credits(other.val_logits, labels)
-        return _val_rate(one) >= _val_rate(other) and _is_clear_gain(gains, labels)
+        return one.val_rate >= other.val_rate and _is_clear_gain(gains, labels)
 
     best = fit(network, train, val, settings, device, checkpoints / "usual")
     history, recipe = best.history, best.recipe
@@ -45,21 +45,17 @@ def fit_with_trials(
         if not _is_clear_gain(1 - _credits(best.val_logits, labels), labels):  # not even a flawless trial would be kept
             break
         if processes.is_first():
-            _log.info("Val AP_c is %.2f; trying whether the classes depend on %s", _val_rate(best), cue)
+            _log.info("Val AP_c is %.2f; trying whether the classes depend on %s", best.val_rate, cue)
         trial = train_on(best, [*kept, cue], cue)
         # More steps alone help a network that has had too few, so the trial must also beat as many without the cue.
         is_kept = beats(trial, best) and beats(trial, train_on(best, kept, f"without-{cue}"))
-        recipe["trials"].append({"cue": cue, "val_average_precision_rate": _val_rate(trial), "kept": is_kept})
+        recipe["trials"].append({"cue": cue, "val_average_precision_rate": trial.val_rate, "kept": is_kept})
         if is_kept:
             history = history + [look | {"epoch": history[-1]["epoch"] + look["epoch"]} for look in trial.history]
             recipe["steps"] += trial.recipe["steps"]
             best, kept = trial, [*kept, cue]
     network.load_state_dict(best.weights)
-    return history, recipe
-
-
-def _val_rate(fitted: Fitted) -> float:
-    return kept_rate(fitted.history)
+    return best._replace(history=history, recipe=recipe)
 
 
 def _credits(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:

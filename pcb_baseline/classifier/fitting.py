@@ -33,7 +33,7 @@ _STEPS, _FINE_TUNING_STEPS = (800, 2800), (150, 500)  # the least and the most
 _LEAST_EPOCHS, _USUAL_EPOCHS, _FINE_TUNING_EPOCHS = 5, 90, 40
 _WARM_UP, _FINE_TUNING_WARM_UP = 0.05, 0.15  # of the steps
 _HARDEST, _HARDEST_FROM = 32, 0.15  # crops of a batch, and a share of the steps
-_LOSS_WEIGHT = 30  # points of AP_c
+_FINISHED_BONUS = 1.0  # points of AP_c
 _FINE_TUNING_RATE = 3e-4
 _SMOOTHING = 0.1
 _CHECKPOINTS = 10
@@ -44,6 +44,7 @@ class Fitted(NamedTuple):
     history: list[Validation]
     weights: dict[str, torch.Tensor]  # of the best checkpoint
     val_logits: np.ndarray  # by those weights
+    val_rate: float  # their AP_c
     recipe: Recipe
 
 
@@ -95,13 +96,13 @@ def fit(
         report_to="none",
         disable_tqdm=True,
     )
-    trainer = _CropTrainer(
+    trainer: _CropTrainer = _CropTrainer(
         network,
         arguments,
         data_collator=partial(_laid_out_for, device),
         train_dataset=train,
         eval_dataset=val,
-        compute_metrics=_val_scores,
+        compute_metrics=lambda output: _val_scores(output, trainer.state),
         optimizers=(MuonAdamW(network) if is_own else None, None),
         callbacks=[_Progress()],
     )
@@ -117,8 +118,9 @@ def fit(
         "precision": training_precision(device),
         "trials": [],
     }
-    weights = copy.deepcopy(network.state_dict())
-    return Fitted(_history(trainer.state.log_history), weights, _logits(trainer.predict(val)), recipe)
+    weights, on_val = copy.deepcopy(network.state_dict()), trainer.predict(val)
+    rate = pcb_precision.compute_metrics(on_val)["average_precision_rate"]
+    return Fitted(_history(trainer.state.log_history), weights, _logits(on_val), rate, recipe)
 
 
 def _default_epochs(steps_per_epoch: int, *, is_own: bool) -> int:
@@ -126,17 +128,6 @@ def _default_epochs(steps_per_epoch: int, *, is_own: bool) -> int:
     usual, (least_steps, most_steps) = (_USUAL_EPOCHS, _STEPS) if is_own else (_FINE_TUNING_EPOCHS, _FINE_TUNING_STEPS)
     steps = min(max(usual * steps_per_epoch, least_steps), most_steps)
     return max(round(steps / steps_per_epoch), _LEAST_EPOCHS)
-
-
-def rank(average_precision_rate: float, loss: float) -> float:
-    """Of a checkpoint on val. Near 100, one crop decides AP_c, and the loss tells a lucky one from a finished one."""
-    return average_precision_rate - _LOSS_WEIGHT * loss
-
-
-def kept_rate(history: list[Validation]) -> float:
-    """Val's AP_c at the checkpoint that was kept."""
-    kept = max(history, key=lambda look: rank(look["val_average_precision_rate"], look["val_loss"]))
-    return kept["val_average_precision_rate"]
 
 
 class _CropTrainer(Trainer):
@@ -148,6 +139,7 @@ class _CropTrainer(Trainer):
         with torch.autocast("cpu", torch.bfloat16, enabled=model.training and precision == "bfloat16"):
             if model.training and self.state.global_step > _HARDEST_FROM * self.state.max_steps:
                 inputs = hardest_of(inputs, self.model, self.hardest)
+                options["num_items_in_batch"] = None  # Trainer counted the whole batch
             return super().compute_loss(model, inputs, *arguments, **options)
 
     def get_train_dataloader(self) -> Any:
@@ -164,7 +156,9 @@ def hardest_of(batch: Batch, network: Any, count: int) -> Batch:
     if len(batch["labels"]) <= count:
         return batch
     logits = network(pixel_values=batch["pixel_values"]).logits
-    chosen = torch.nn.functional.cross_entropy(logits, batch["labels"], reduction="none").topk(count).indices
+    # With the smoothing, or nothing would hold back the confidence on easy crops.
+    losses = torch.nn.functional.cross_entropy(logits, batch["labels"], reduction="none", label_smoothing=_SMOOTHING)
+    chosen = losses.topk(count).indices
     return _laid_out_for(logits.device, {key: values[chosen] for key, values in batch.items()})
 
 
@@ -201,11 +195,10 @@ def _logits(output: Any) -> np.ndarray:
     return output.predictions[0] if isinstance(output.predictions, tuple) else output.predictions
 
 
-def _val_scores(output: Any) -> dict[str, float]:
+def _val_scores(output: Any, state: Any) -> dict[str, float]:
+    """Near 100, a crop or two decide AP_c, so an unfinished checkpoint ranks first only if it is clearly better."""
     score = pcb_precision.compute_metrics(output)["average_precision_rate"]
-    logits, labels = torch.from_numpy(_logits(output)), torch.from_numpy(output.label_ids)
-    loss = torch.nn.functional.cross_entropy(logits, labels, label_smoothing=_SMOOTHING).item()
-    return {"average_precision_rate": score, "rank": rank(score, loss)}
+    return {"average_precision_rate": score, "rank": score + _FINISHED_BONUS * state.global_step / state.max_steps}
 
 
 def _last_whole_checkpoint(checkpoints: Path) -> str | None:

@@ -42,16 +42,17 @@ def train_classifier(
 
     start = time.perf_counter()
     checkpoints /= _run_key(source, settings, device, network)
-    history, recipe = fit_with_trials(network, train_crops, val_crops, settings, device, checkpoints)
+    fitted = fit_with_trials(network, train_crops, val_crops, settings, device, checkpoints)
     training: Training = {
         "base_model": _base_name(settings),
         "seed": settings.seed,
-        "epochs": history[-1]["epoch"],
+        "epochs": fitted.history[-1]["epoch"],
         "seconds": round(time.perf_counter() - start, 1),
         "parameters": network.num_parameters(),
         "device": network.device.type,
-        "history": history,
-        "recipe": recipe,
+        "val_average_precision_rate": fitted.val_rate,
+        "history": fitted.history,
+        "recipe": fitted.recipe,
     }
     data = describe_data(source, settings.config, "train", settings.split_seed, rows)
     if settings.shots:

@@ -91,6 +91,7 @@ class Training(TypedDict):
     seconds: float
     parameters: int
     device: str
+    val_average_precision_rate: NotRequired[float]  # of the weights that were kept
     history: list[Validation]
     recipe: NotRequired[Recipe]  # the first release recorded none
     shots: NotRequired[int]  # the most training defects of a class

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import pcb_baseline
-from pcb_baseline.classifier import augmentation, fitting
+from pcb_baseline.classifier import augmentation, cue_trials, fitting
 from pcb_baseline.classifier.networks import new_network
 from pcb_baseline.classifier.optimizer import MuonAdamW, orthogonalize
 from pcb_baseline.classifier.settings import Settings
@@ -58,7 +58,9 @@ def test_the_stock_network_stays_blind_to_all_but_the_cues(cues):
         network.resnet.embedder.embedder.normalization.weight.data[:4] *= -1  # as a step may leave it
         with_ties = network.eval()(inputs.normalize(pixels)).logits
     assert torch.allclose(network(inputs.normalize(pixels)).logits, with_ties, atol=1e-4)
-    stock = network.train()(inputs.normalize(pixels)).logits  # batch statistics turn with the crops; running ones do not
+    stock = network.train()(
+        inputs.normalize(pixels)
+    ).logits  # batch statistics turn with the crops; running ones do not
     for cue, changed in (("colour", pixels.roll(1, 1)), ("direction", pixels.rot90(1, (2, 3)))):
         assert torch.allclose(network(inputs.normalize(changed)).logits, stock, atol=1e-4) == (cue not in cues)
 
@@ -104,7 +106,15 @@ def test_a_step_learns_from_the_crops_that_are_named_worst():
     assert (hardest["pixel_values"].flatten().tolist(), hardest["labels"].tolist()) == ([4, -2], [1, 0])
 
 
-@pytest.mark.parametrize(("early", "kept"), [(99.6, 99.5), (100, 100)])
-def test_an_unfinished_checkpoint_is_kept_only_if_it_is_clearly_better(early, kept):
-    looks = (early, 0.45), (99.5, 0.44)
-    assert fitting.kept_rate([{"val_average_precision_rate": rate, "val_loss": loss} for rate, loss in looks]) == kept
+@pytest.mark.parametrize(("rates", "kept"), [((99.7, 99.0, 99.5), 2), ((99.9, 98.0, 98.5), 0), ((97.8, 99.7, 99.7), 2)])
+def test_an_unfinished_checkpoint_is_kept_only_if_it_is_clearly_better(rates, kept, boards, tmp_path, monkeypatch):
+    seen, rates = [], iter([*rates, 0, 0])
+
+    def scores(output):
+        seen.append(output.predictions)
+        return {"average_precision_rate": next(rates)}
+
+    monkeypatch.setattr(fitting, "pcb_precision", SimpleNamespace(compute_metrics=scores))
+    monkeypatch.setattr(cue_trials, "get_args", lambda _: ())
+    pcb_baseline.train(boards, tmp_path / "model", model="scratch", epochs=3, inspector=False)
+    assert [np.allclose(logits, seen[-1], atol=1e-5) for logits in seen[:3]] == [each == kept for each in range(3)]

@@ -7,7 +7,6 @@ import pytest
 from transformers import pipeline
 
 import pcb_baseline
-from pcb_baseline.classifier.fitting import kept_rate
 
 
 def test_without_timm_a_run_stops_before_it_opens_the_source(tmp_path, monkeypatch):
@@ -26,7 +25,7 @@ def test_timm_models_train_evaluate_predict_and_export(architecture, size, board
     theirs, ours = tmp_path / "theirs", tmp_path / "out/model"
     timm.models.save_for_hf(timm.create_model(architecture), theirs, safe_serialization=True)
     results = pcb_baseline.benchmark(boards, ours.parent, model=theirs, epochs=2, inspector=False)
-    best = kept_rate(results["training"]["history"])
+    best = results["training"]["val_average_precision_rate"]
     assert pcb_baseline.evaluate(ours, boards, split="val")["average_precision_rate"] == pytest.approx(best)
     assert pcb_baseline.export(theirs, tmp_path / "theirs.onnx")["input_size"] == 160
     assert pcb_baseline.export(ours, tmp_path / "ours.onnx")["input_size"] == size

@@ -26,6 +26,8 @@ from pcb_boards.splits import FOLD_CONFIGS
 from pcb_precision import classification_scores
 from pcb_precision.result_types import ClassScores
 
+_LARGER_MODEL = "microsoft/resnet-18"
+
 
 def measure(data: Path) -> list[Row]:
     return [
@@ -100,11 +102,17 @@ def _little_data(data: Path) -> list[Row]:
     solder = [models.results(models.run(data, "real/solder", seed=seed)) for seed in models.SEEDS]
     val = [each["training"]["val_average_precision_rate"] for each in solder]
     both = [(rate + each["average_precision_rate"]) / 2 for rate, each in zip(val, solder, strict=True)]
+    larger = models.results(models.run(data, "real/solder", model=_LARGER_MODEL))
+    on_val, on_test = larger["training"]["val_average_precision_rate"], larger["average_precision_rate"]
     return [
         _over_seeds(f"Rebuilt HRIPCB, `paper`, {models.SHOTS} shots", few),
         Row("`real/solder`, the mean of val and test", _mean_and_range(both)),
         Row("… val, which chose the checkpoint", _mean_and_range(val)),
         _over_seeds("… test", solder),
+        Row(
+            f"`real/solder` with `--model {_LARGER_MODEL}`, seed 0, the mean of val and test",
+            f"**{(on_val + on_test) / 2:.2f}** (val {on_val:.2f}, test {on_test:.2f})",
+        ),
     ]
 
 

@@ -17,12 +17,11 @@ from pcb_boards.crop_sets import cut_crops, plan_crops
 from pcb_boards.sources import open_source
 from pcb_precision import classification_scores
 
+_FEWER_EPOCHS = 40
+
 
 def measure(data: Path) -> list[Row]:
-    with tempfile.TemporaryDirectory() as folder:
-        results = pcb_baseline.benchmark(data / "hripcb-rebuilt", Path(folder, "run"), inspector=False, device="cpu")
-    ours, rate = results["training"], results["average_precision_rate"]
-    work = f"Training the default classifier in {ours['recipe']['precision']}, AP_c {rate:.2f}"
+    ours = [_train(data, epochs) for epochs in (None, _FEWER_EPOCHS)]
     source = open_source(data / "hripcb-rebuilt")
     plan = plan_crops(source)
     train, test = ([source.classes.index(row.label) for row in plan[split]] for split in ("train", "test"))
@@ -35,4 +34,13 @@ def measure(data: Path) -> list[Row]:
     peer_name = (
         f"the paper's network, 10 epochs, AP_c {classification_scores(logits, test)['average_precision_rate']:.2f}"
     )
-    return [speed_row(work, ours["seconds"], peer_name, peer)]
+    return [speed_row(work, seconds, peer_name, peer) for work, seconds in ours]
+
+
+def _train(data: Path, epochs: int | None) -> tuple[str, float]:
+    with tempfile.TemporaryDirectory() as folder:
+        out = Path(folder, "run")
+        results = pcb_baseline.benchmark(data / "hripcb-rebuilt", out, epochs=epochs, inspector=False, device="cpu")
+    training, rate = results["training"], results["average_precision_rate"]
+    work = f"… with `--epochs {epochs}`" if epochs else f"The default classifier in {training['recipe']['precision']}"
+    return f"{work}, AP_c {rate:.2f}", training["seconds"]

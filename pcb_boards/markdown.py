@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 # An underscore inside a word means nothing to Markdown, and class names are full of them.
-_MARKUP = re.compile(r"""[\\`*{}\[\]<>|&#!~$@:]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.""", re.IGNORECASE)
+_MARKUP = re.compile(r"""[\\`*{}\[\]<>|&#!~$@]|:(?! )|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.""", re.IGNORECASE)
 
 
 def plain(text: object) -> str:

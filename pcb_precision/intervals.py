@@ -73,18 +73,24 @@ def photo_intervals(tables: Sequence[PhotoTable]) -> tuple[np.ndarray, np.ndarra
 
 
 def paired_interval(first: PhotoTable, second: PhotoTable) -> list[float]:
-    """One imagined photo repeats the largest disagreement seen. For single crops this is the exact sign test.
+    """One imagined photo repeats a large disagreement. For single crops this is the exact sign test.
 
     Another, whole, stands for a larger one. After m disagreements, the next is the largest 1 time in m + 1.
     """
     gain, strata = first.right - second.right, _Strata(first.support)
-    largest = strata.heaviest(np.abs(gain)) if gain.any() else strata.typical_photo
+    large = _large_disagreement(np.abs(gain), strata) if gain.any() else strata.typical_photo
     if_few = np.clip(2 - 1 / (_SMALL_SAMPLE * strata.weight_of(strata.typical_photo)), 0, 1)
     unseen = _UNSEEN_DISAGREEMENT * max(if_few, 1 / (1 + gain.any(axis=1).sum()))
-    imagined = [(strata.typical_photo, unseen), (largest, _EXACT - unseen)]
+    imagined = [(strata.typical_photo, unseen), (large, _EXACT - unseen)]
     low, high = _Draws.of(gain, first.support, _ROUNDS).interval(strata, imagined, worst=-1)
     optimism = float(np.mean(first.optimism - second.optimism))
     return [low - max(optimism, 0), high - min(optimism, 0)]
+
+
+def _large_disagreement(sizes: np.ndarray, strata: "_Strata") -> np.ndarray:
+    """Of their mean size, each counting by its square. Under the largest, one more lost photo could make a tie."""
+    weights = strata.weight_of(sizes)
+    return strata.heaviest(sizes) * np.average(weights, weights=weights**2) / weights.max()
 
 
 def _unpaired(draws: "_Draws", strata: "_Strata", table: PhotoTable) -> list[float]:

@@ -109,6 +109,14 @@ def test_paired_interval_covers(error_rates, crops_at_once):
     assert np.mean(covered) >= 0.92
 
 
+def test_a_model_that_loses_on_many_photos_is_not_tied_for_losing_more_on_one():
+    actual, photos = layout([22] * 6, 8)
+    worse = np.where((np.arange(len(actual)) % 8 == 0) & (photos % 10 == 1), -1, actual)
+    assert compare(worse, actual, actual, photos=photos)["interval"][1] < 0
+    worse[:5] = -1
+    assert compare(worse, actual, actual, photos=photos)["interval"][1] < 0
+
+
 # Photos a class, and each class's recall.
 MIXES = [
     ([30, 30, 30, 1, 1, 1], [0.55] * 6),

@@ -62,7 +62,7 @@ def test_classes_of_shape_cost_no_trial(tmp_path):
 def test_a_run_stopped_in_a_trial_resumes_to_the_same_weights(tmp_path, monkeypatch):
     source = class_folders(tmp_path / "parts", right=part, faulty=lambda random: part(random, reverse=True))
     monkeypatch.setattr(cue_trials, "_is_clear_gain", lambda *_: True)
-    monkeypatch.setattr(cue_trials, "_val_rate", lambda _: 50)
+    monkeypatch.setattr(cue_trials, "fit", lambda *given, **named: fitting.fit(*given, **named)._replace(val_rate=50))
 
     def train(name):
         results = pcb_baseline.train(source, tmp_path / name, model="scratch", epochs=6, inspector=False)

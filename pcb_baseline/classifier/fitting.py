@@ -119,7 +119,7 @@ def fit(
         "trials": [],
     }
     weights, on_val = copy.deepcopy(network.state_dict()), trainer.predict(val)
-    rate = pcb_precision.compute_metrics(on_val)["average_precision_rate"]
+    rate = (on_val.metrics or {})["test_average_precision_rate"]
     return Fitted(_history(trainer.state.log_history), weights, _logits(on_val), rate, recipe)
 
 

@@ -146,6 +146,7 @@ def test_two_processes_train_and_score_as_one(boards, tmp_path):
     assert alone["interval"] == results["interval"]
     val = pcb_baseline.evaluate(tmp_path / "out", boards, offsets=True, split="val")["average_precision_rate"]
     assert val == pytest.approx(results["training"]["val_average_precision_rate"])
+    assert val > max(look["val_average_precision_rate"] for look in results["training"]["history"]) - 1
 
 
 @pytest.mark.parametrize(

@@ -58,9 +58,8 @@ def test_the_stock_network_stays_blind_to_all_but_the_cues(cues):
         network.resnet.embedder.embedder.normalization.weight.data[:4] *= -1  # as a step may leave it
         with_ties = network.eval()(inputs.normalize(pixels)).logits
     assert torch.allclose(network(inputs.normalize(pixels)).logits, with_ties, atol=1e-4)
-    stock = network.train()(
-        inputs.normalize(pixels)
-    ).logits  # batch statistics turn with the crops; running ones do not
+    network.train()  # batch statistics turn with the crops; running ones do not
+    stock = network(inputs.normalize(pixels)).logits
     for cue, changed in (("colour", pixels.roll(1, 1)), ("direction", pixels.rot90(1, (2, 3)))):
         assert torch.allclose(network(inputs.normalize(changed)).logits, stock, atol=1e-4) == (cue not in cues)
 
@@ -108,7 +107,7 @@ def test_a_step_learns_from_the_crops_that_are_named_worst():
 
 @pytest.mark.parametrize(("rates", "kept"), [((99.7, 99.0, 99.5), 2), ((99.9, 98.0, 98.5), 0), ((97.8, 99.7, 99.7), 2)])
 def test_an_unfinished_checkpoint_is_kept_only_if_it_is_clearly_better(rates, kept, boards, tmp_path, monkeypatch):
-    seen, rates = [], iter([*rates, 0, 0])
+    seen, rates = [], iter([*rates, 0])
 
     def scores(output):
         seen.append(output.predictions)

@@ -26,6 +26,7 @@ def test_timm_models_train_evaluate_predict_and_export(architecture, size, board
     timm.models.save_for_hf(timm.create_model(architecture), theirs, safe_serialization=True)
     results = pcb_baseline.benchmark(boards, ours.parent, model=theirs, epochs=2, inspector=False)
     best = results["training"]["val_average_precision_rate"]
+    assert best > max(look["val_average_precision_rate"] for look in results["training"]["history"]) - 1
     assert pcb_baseline.evaluate(ours, boards, split="val")["average_precision_rate"] == pytest.approx(best)
     assert pcb_baseline.export(theirs, tmp_path / "theirs.onnx")["input_size"] == 160
     assert pcb_baseline.export(ours, tmp_path / "ours.onnx")["input_size"] == size

@@ -24,7 +24,9 @@ def learn(
     model: Annotated[str | None, typer.Option(help="A trained model, to name defects by its classes too.")] = None,
     board: Annotated[str | None, typer.Option(help=f"The board, if it is not found rightly: {_MARK}.")] = None,
     ignore: Annotated[list[str] | None, typer.Option(help=f"A place not to inspect: {_MARK}. Repeat it.")] = None,
-    copper: Annotated[str | None, typer.Option(help="light or dark, if the wrong tone is taken for copper.")] = None,
+    copper: Annotated[
+        str | None, typer.Option(help="light or dark: the tone of copper, where the board hides it.")
+    ] = None,
     verdicts: Annotated[
         list[Path] | None,
         typer.Option(help="Verdicts saved from a report, or their folder: rejected calls stop. Repeat it."),
@@ -97,7 +99,8 @@ def _show_reference(summary: "ReferenceSummary") -> None:
     boards, smallest, false_calls = len(summary["photos"]), summary["smallest_defect"], summary["false_calls_per_board"]
     left_out = f", leaving out {len(summary['left_out'])}" if summary["left_out"] else ""
     print(f"Learned from {boards} good {'board' if boards == 1 else 'boards'}{left_out}.")
-    print(f"It compares {summary['compares']}, and takes the {summary['copper']} tone for copper.")
+    copper = f"takes the {summary['copper']} tone for" if summary["copper"] else "cannot tell which tone is"
+    print(f"It compares {summary['compares']}, and {copper} copper.")
     if smallest is None:
         print(
             "It missed even the largest planted defects: the good photos differ so much that it sees only gross ones."

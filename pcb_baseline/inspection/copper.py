@@ -1,5 +1,6 @@
 """What a good board's edges tell: the colours that meet there, and which of them is copper."""
 
+import colorsys
 from functools import cached_property
 
 import cv2
@@ -13,6 +14,11 @@ _SIDE = 2.5  # pixels from an edge, where its colours are read
 _MOST_EDGES = 3000
 _MOST_PIXELS = 2_000_000
 _CLEAR_RATIO, _CLEAR_LEAD = 1.5, 4  # of the votes for one tone over those for the other
+_LEAN = 2  # votes: enough for the light tone in a photo, where it is the usual one
+_LEAD_OVER_A_MASK = 20  # votes
+_MASK_SATURATION, _BACKLIT = 0.5, 0.25
+_LAMINATE_HUES = 15, 70  # degrees: an orange or yellow ground may be lighter than its copper
+TRACK_EDGES = 0.1, 0.3  # quantiles of contrast: pads and print have stronger edges
 
 
 class Copper:
@@ -38,21 +44,37 @@ class Copper:
     def tone(self, pixels: np.ndarray) -> np.ndarray:
         return cv2.extractChannel(cv2.transform(pixels, self.channels), 0)  # twice as fast as that row alone
 
-    @property
-    def is_light(self) -> bool:
-        """Copper is usually black in a scan and bright in a photo. Its shapes overrule that."""
-        return not self._is_scan if self.is_guessed else bool(self._is_shown_light)
-
-    @property
-    def is_guessed(self) -> bool:
-        return self._is_shown_light is None
-
     @cached_property
-    def _is_shown_light(self) -> bool | None:
+    def is_light(self) -> bool | None:
+        """None where a photo does not show it. Most tiles of a scan do not, so there black is copper by convention."""
         if self._told is not None:
             return self._told
-        light, dark = (copper_votes(mask, self._board) for mask in self._masks)
+        shaped_light = self.is_shaped_light
+        if self._is_scan:
+            return bool(shaped_light)
+        light, dark = self._votes
+        if shaped_light is None:
+            return True if self._is_under_a_mask or light > dark + _LEAN else None
+        is_disputed = self._is_under_a_mask and not shaped_light and dark < _CLEAR_RATIO * light + _LEAD_OVER_A_MASK
+        return None if is_disputed else shaped_light
+
+    @property
+    def is_shaped_light(self) -> bool | None:
+        """What the shapes alone say, if they say it clearly."""
+        light, dark = self._votes
         return light > dark if max(light, dark) > _CLEAR_RATIO * min(light, dark) + _CLEAR_LEAD else None
+
+    @cached_property
+    def _votes(self) -> list[float]:
+        return [copper_votes(mask, self._board) for mask in self._masks]
+
+    @cached_property
+    def _is_under_a_mask(self) -> bool:
+        """Copper throws light back through a coloured mask. Lit from behind, it is black instead."""
+        light, dark = self.edge_colours(*TRACK_EDGES)
+        hue, saturation, brightest = colorsys.rgb_to_hsv(*light.tolist())
+        is_laminate = _LAMINATE_HUES[0] < 360 * hue < _LAMINATE_HUES[1]
+        return saturation > _MASK_SATURATION and not is_laminate and dark.max() > _BACKLIT * brightest
 
     @cached_property
     def finest(self) -> float:

@@ -9,6 +9,8 @@ _ROUND = 0.78  # the share of its enclosing circle that a drilled hole fills
 _WIDEST_HOLE = 0.6  # of its pad: a thinner ring may as well be the clearance between a pad and a copper pour
 _LONGEST_RING = 2000  # pixels of outline
 _SPECK = 60  # pixels of area
+_CONVEX = 0.85  # the share of its hull that a slot or a pad fills
+_SHORTEST_NET = 300  # pixels of outline, if it has no round end and no hole: the gaps of a thermal relief are shorter
 _SHORTEST_ARC, _WIDEST_RADIUS = 20, 80  # pixels
 _LEAST_TURN = 2.4  # radians: more than any corner of a track
 _EVEN = 0.55  # an arc's mean curvature, as a share of its greatest
@@ -23,17 +25,26 @@ def copper_votes(mask: np.ndarray, board: np.ndarray) -> float:
     is_round = list(map(_is_round, outlines))
     holes = [at for at, parent in enumerate(parents) if parent >= 0 and is_round[at]]
     thin_rings = {parents[at] for at in holes if _is_wide(outlines[at], outlines[parents[at]])}
+    solid = {at for at, parent in enumerate(parents) if parent < 0}.difference(parents)
     shaped = [
         at
         for at, outline in enumerate(outlines)
         if not is_round[at] and at not in thin_rings and cv2.contourArea(outline) >= _SPECK
+        if not (at in solid and _is_slot_or_pad(outline))
     ]
     in_view = {at: inside[*outlines[at][:, 0].T[::-1].astype(int)] > 0 for at in shaped}
+    ends = {at: _round_ends(outlines[at], in_view[at]) for at in shaped}
     # A net is an island. Bare board is cut off only by a loop of copper, and then it usually has a net within.
     surrounding = {parents[at] for at in shaped}
-    nets = sum(parents[at] < 0 and at not in surrounding and bool(in_view[at].all()) for at in shaped)
-    round_ends = sum(_round_ends(outlines[at], in_view[at]) for at in shaped)
-    return nets + round_ends + _pad_votes(mask, [outlines[at] for at in holes])
+    islands = [at for at in shaped if parents[at] < 0 and at not in surrounding and in_view[at].all()]
+    nets = sum(at not in solid or ends[at] > 0 or len(outlines[at]) > _SHORTEST_NET for at in islands)
+    return nets + sum(ends.values()) + _pad_votes(mask, [outlines[at] for at in holes])
+
+
+def _is_slot_or_pad(outline: np.ndarray) -> bool:
+    """The two look alike, so neither votes."""
+    is_convex = cv2.contourArea(outline) > _CONVEX * cv2.contourArea(cv2.convexHull(outline))
+    return is_convex and len(outline) < 2 * _SHORTEST_NET
 
 
 def _is_wide(hole: np.ndarray, around: np.ndarray) -> bool:

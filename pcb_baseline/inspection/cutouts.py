@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from pcb_baseline.inspection.comparison import Comparison
+from pcb_baseline.inspection.copper import TRACK_EDGES
 from pcb_baseline.inspection.geometry import (
     blur,
     disc,
@@ -33,7 +34,6 @@ _AT_AN_END = 3
 _PRINT_CONTRAST = 1.5  # times a track's
 _FEW = 3  # pixels
 _ONE_WAY, _MOSTLY = 0.6, 0.95  # a cosine between changes of colour, and a share of the change
-_TRACK_EDGES = 0.1, 0.3  # quantiles of contrast: pads and print have stronger edges
 
 
 @dataclass(frozen=True, eq=False)
@@ -207,7 +207,7 @@ def cut_out(spot: Spot, comparison: Comparison, strength: np.ndarray, template: 
         window(box, comparison.template).copy(),
         window(box, strength) / np.float32(min(level, peak)),
         (x0 - left, y0 - top, x1 - left, y1 - top),
-        np.array(template.copper.edge_colours(*_TRACK_EDGES), np.float32),
+        np.array(template.copper.edge_colours(*TRACK_EDGES), np.float32),
         spot.shape.label if spot.shape else "",
         bool(spot.shape and spot.shape.changes_connectivity),
     )

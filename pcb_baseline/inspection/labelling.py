@@ -20,7 +20,7 @@ def label_defects(
     photo: np.ndarray, findings: Findings, template: Template, model: Model | None
 ) -> list[tuple[str, float]]:
     """Each defect's class, and the confidence in it."""
-    by_shape = [(spot.shape.label, spot.shape.confidence) if spot.shape else (OTHER, 0.5) for spot in findings.defects]
+    by_shape = [_by_shape(spot, template) for spot in findings.defects]
     if model is None or not findings.defects:
         return by_shape
     # Two views of each defect, in its fitted box and in a plain one, so that one odd box does not decide.
@@ -35,10 +35,18 @@ def label_defects(
     ]
 
 
+def _by_shape(spot: Spot, template: Template) -> tuple[str, float]:
+    """A spur of one tone is a bite out of the other, so no shape has a name until copper's tone is known."""
+    if spot.shape is None or template.copper.is_light is None:
+        return OTHER, 0.5
+    return spot.shape.label, spot.shape.confidence
+
+
 def _by_model(model: Model, chances: np.ndarray, spot: Spot, by_shape: tuple[str, float]) -> tuple[str, float]:
     classes, (shape, sureness) = model.classes, by_shape
     knows_copper, knows_more = not COPPER_CLASSES.isdisjoint(classes), not COPPER_CLASSES.issuperset(classes)
-    if shape not in classes and (not knows_more if shape == OTHER else knows_copper):
+    seen = spot.shape.label if spot.shape else OTHER
+    if seen not in classes and (not knows_more if seen == OTHER else knows_copper):
         return by_shape  # the model has no word for it
     if spot.classes and set(spot.classes) == set(classes):
         chances = chances * [spot.classes[name] for name in classes]

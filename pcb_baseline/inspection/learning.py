@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, TypedDict
+from typing import TypedDict
 
 import numpy as np
 
@@ -74,13 +74,14 @@ def learn_reference(
         )
 
     reference, template = point.reference, point.reference.template
-    copper: Literal["light", "dark"] = "light" if template.copper.is_light else "dark"
-    if template.copper.is_guessed and not reference.patches:
+    is_light = template.copper.is_light
+    if is_light is None and not reference.patches:
         logger.warning(
-            "The board does not show which tone is copper, so the %s one is taken, as is usual. If that is wrong, "
-            "spurs and bites, and shorts and opens, swap their names: `learn --copper` sets it.",
-            copper,
+            "The board does not show which tone is copper, so a spur cannot be told from a bite, and defects are "
+            "named `other`. `learn --copper light` or `dark` gives them their names."
         )
+    elif template.is_scan and light_copper is None and template.copper.is_shaped_light is None:
+        logger.warning("Black is taken for copper, as is usual in a scan. If it is white, use `learn --copper light`.")
     x0, y0 = reference.template.outline.min(axis=0) + reference.origin
     x1, y1 = reference.template.outline.max(axis=0) + reference.origin + 1
     summary = ReferenceSummary(
@@ -89,7 +90,7 @@ def learn_reference(
         left_out=left_out,
         disputed=[_place(good.boards[0], spot, good) for spot in point.disputed],
         board=Place(image=good.anchor.name, box=[int(edge) << template.halvings for edge in (x0, y0, x1, y1)]),
-        copper=copper,
+        copper=None if is_light is None else "light" if is_light else "dark",
         compares="pixels and patches" if reference.patches else "pixels",
         smallest_defect=_self_test(reference, good) if self_test else None,
         false_calls_per_board=point.false_calls if len(good.boards) > 1 else None,

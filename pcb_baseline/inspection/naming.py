@@ -68,7 +68,7 @@ def name_change(comparison: Comparison, template: Template, core: Box, seed: np.
     )
     measures = (left + x, top + y, left + x + width, top + y + height), int(change.sum()), share, is_of_tracks
 
-    added = brighter == template.copper.is_light
+    added = brighter == (template.copper.is_light is not False)  # if that is unknown, the name is not shown
     if not added and share and _is_in_a_pad(change, colours[1], old_colour, new_colour, template):
         return Shape(MISSING_HOLE, 0.8, *measures)
     if added and _fills_a_hole(change, photo > (old + new) / 2, expected <= (old + new) / 2):

@@ -33,7 +33,7 @@ class ReferenceSummary(TypedDict):
     left_out: list[LeftOutPhoto]
     disputed: list[Place]  # where two good photos differ, so that either look is let pass
     board: Place
-    copper: Literal["light", "dark"]
+    copper: Literal["light", "dark"] | None  # None: the board does not show it
     compares: Literal["pixels", "pixels and patches"]
     smallest_defect: int | None  # a diameter in the photos' pixels. None: even the largest planted ones were missed
     false_calls_per_board: float | None  # None: one photo cannot tell

@@ -4,8 +4,11 @@ import cv2
 import numpy as np
 import pytest
 from support.boards import bad, defects_in, golden, good, inspector, inspector_of, painted, sample, with_model
+from support.exports import voc
 from support.rigs import scan_of
 
+import pcb_baseline
+from pcb_baseline import Inspector
 from pcb_baseline.inspection.model import Model
 from pcb_baseline.runtime.classifying import Classifier
 from pcb_baseline.runtime.tones import distinct_tones, tones_of
@@ -50,9 +53,72 @@ def test_nets_tell_which_tone_is_copper_in_a_pour_without_holes(copper, caplog):
     assert (by.summary["copper"], caplog.text) == (copper, "")
 
 
+def stripes(ground, track):
+    """Nothing in their shapes tells track from ground. They are uneven, so that they can be aligned."""
+    photo = np.full((400, 600, 3), ground, np.uint8)
+    for y in (40, 110, 200, 270, 350):
+        line = np.array([(0, y), (y, y), (y + 25, y + 25), (600, y + 25)])
+        cv2.polylines(photo, [line], False, np.broadcast_to(track, 3).tolist(), 24)
+    return photo
+
+
+def bitten(photo):
+    return cv2.circle(photo.copy(), (450, 124), 8, photo[5, 300].tolist(), cv2.FILLED)
+
+
+@pytest.mark.parametrize(
+    ("ground", "track", "copper"),
+    [
+        (60, 170, "light"),
+        (170, 60, "dark"),
+        ((210, 170, 80), (140, 70, 40), "dark"),  # bare copper on a yellow laminate
+        ((60, 200, 80), (5, 15, 5), "dark"),  # a green board that is lit from behind
+    ],
+)
+def test_a_shape_has_no_name_until_the_tone_of_copper_is_known(ground, track, copper, caplog, tmp_path):
+    photo, whole = stripes(ground, track), (0, 0, 600, 400)
+    inspector_of(photo, board=whole).save(tmp_path / "ref")
+    by = Inspector.load(tmp_path / "ref")
+    assert (by.summary["copper"], labels(bitten(photo), by)) == (None, ["other"])
+    assert "--copper" in caplog.text
+    assert labels(bitten(photo), with_model(by, model_that_says("mouse_bite", CLASSES, photo))) == ["mouse_bite"]
+    assert labels(bitten(photo), inspector_of(photo, board=whole, light_copper=copper == "light")) == ["mouse_bite"]
+
+
+@pytest.mark.parametrize("channels", [[0, 1, 2], [1, 0, 2], [0, 2, 1]])
+def test_under_a_coloured_mask_copper_is_light(channels):
+    photo = np.ascontiguousarray(stripes((10, 70, 25), (30, 140, 50))[..., channels])
+    assert labels(bitten(photo), inspector_of(photo, board=(0, 0, 600, 400))) == ["mouse_bite"]
+
+
+@pytest.mark.parametrize("gaps", ["thermal reliefs", "slots"])
+def test_small_gaps_in_a_pour_are_not_taken_for_nets(gaps):
+    photo = stripes(170, 60)
+    for x in range(400, 580, 45):
+        for y in (98, 180, 258, 335):
+            if gaps == "slots":
+                cv2.line(photo, (x - 8, y), (x + 8, y), (60,) * 3, 12)
+            for start in range(15, 360, 90) if gaps != "slots" else ():
+                arcs = (cv2.ellipse2Poly((x, y), (radius,) * 2, 0, start, start + 60, 5) for radius in (18, 11))
+                cv2.fillPoly(photo, [np.vstack([next(arcs), next(arcs)[::-1]])], (60,) * 3)
+    assert inspector_of(photo, board=(0, 0, 600, 400)).summary["copper"] != "dark"
+
+
+@pytest.mark.parametrize("invert", [False, True])
+def test_a_bare_tile_has_the_copper_of_the_other_scans_of_its_source(invert, tmp_path):
+    (tmp_path / "templates").mkdir()
+    for name, template in (("lines", stripes(255, 0)), ("pads", scan_of())):
+        photo, boxes = (bitten(template), [("mouse_bite", (432, 106, 468, 142))]) if name == "lines" else (template, [])
+        for file, pixels in ((f"templates/{name}.png", template), (f"{name}.png", photo)):
+            cv2.imwrite(str(tmp_path / file), 255 - pixels if invert else pixels)
+        (tmp_path / f"{name}.xml").write_text(voc(*boxes, size=photo.shape[1::-1]))
+    scores = pcb_baseline.inspect(source=tmp_path, split="all")
+    assert (scores["found"], scores["class_accuracy"]) == (1, 100)
+
+
 @pytest.mark.parametrize("light_copper", [None, False])
-def test_a_guess_at_the_tone_of_copper_is_never_silent(light_copper, caplog):
-    inspector_of(painted(np.full((300, 300, 3), 255, np.uint8), (0, 50, 300, 150), 0), light_copper=light_copper)
+def test_a_scan_that_does_not_show_its_copper_says_so(light_copper, caplog):
+    inspector_of(stripes(255, 0), light_copper=light_copper)
     assert ("--copper" in caplog.text) == (light_copper is None)
 
 
@@ -70,7 +136,9 @@ def test_a_foreign_colour_is_other(colour):
 def model_that_says(label, classes, trained_on=None):
     logits = 30.0 * (np.array(classes) == label)
     tones = trained_on is not None and distinct_tones(
-        tones_of(crop(trained_on, (x, y, x + 50, y + 50))) for x in range(0, 900, 25) for y in range(0, 650, 25)
+        tones_of(crop(trained_on, (x, y, x + 50, y + 50)))
+        for x in range(0, trained_on.shape[1] - 50, 25)
+        for y in range(0, len(trained_on) - 50, 25)
     )
     return Model(Classifier(list(classes), lambda crops: np.tile(logits, (len(crops), 1))), tones=tones or None)
 

@@ -117,7 +117,7 @@ def _mean_ap(called: list[Boxes], drawn: list[Boxes], samples: list[Sample], sou
 def _inspect_all(
     model: Model | None, samples: list[Sample], sensitivity: float, outputs: Outputs
 ) -> tuple[list[PhotoResult], ViewCounter]:
-    templates, outputs.photos = SourceTemplates(), len(samples)
+    templates, outputs.photos = SourceTemplates(samples), len(samples)
 
     def inspect_one(job: tuple[Sample, str]) -> tuple[PhotoResult, np.ndarray | None]:
         sample, key = job

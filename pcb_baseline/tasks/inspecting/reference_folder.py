@@ -81,9 +81,8 @@ def read_design(folder: Path) -> Design:
         with np.load(folder / _ARRAYS) as file:
             arrays = dict(file)
         summary, name = settings["summary"], folder.resolve().name
-        template = Template(
-            arrays["pixels"], arrays["board"], settings["halvings"], arrays["ignored"], summary["copper"] == "light"
-        )
+        light_copper = None if summary["copper"] is None else summary["copper"] == "light"
+        template = Template(arrays["pixels"], arrays["board"], settings["halvings"], arrays["ignored"], light_copper)
         threshold = settings["patch_threshold"]
         reference = Reference(
             name,

@@ -71,7 +71,7 @@ def train_refiner(
     sides = [longer_side(shape.box) for sample in samples for shape in sample.shapes]
     if len(sides) < _FEWEST_DEFECTS:
         return None
-    templates = SourceTemplates()
+    templates = SourceTemplates(samples)
     window = _WINDOW * float(np.median(sides)) / 2 ** _usual_halvings(templates, samples)
     found = list(side_by_side(partial(_examples, templates, window), samples, "Comparing with templates"))
     examples = [example for photo, _ in found for example in photo]

@@ -4,6 +4,9 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pcb_boards.images import read_image
+from pcb_boards.records import MemoryFile
+
 _FINE = 16  # OpenCV draws to a sixteenth of a pixel
 
 
@@ -36,3 +39,7 @@ def with_fibres(photo: np.ndarray, seed: int, places: np.ndarray | None = None) 
 
 def as_camera_jpeg(photo: np.ndarray) -> bytes:
     return cv2.imencode(".jpg", photo[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 92])[1].tobytes()
+
+
+def through_jpeg(photo: np.ndarray) -> np.ndarray:
+    return read_image(MemoryFile("board.jpg", as_camera_jpeg(photo)))

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks._fibres import as_camera_jpeg, with_fibres
+from benchmarks._fibres import through_jpeg, with_fibres
 from benchmarks.harness import Row
 from pcb_baseline import Inspector
 from pcb_baseline.inspection.geometry import Box, middle
@@ -25,7 +25,6 @@ from pcb_baseline.inspection.judgement import judge
 from pcb_baseline.inspection.reference import Reference
 from pcb_baseline.inspection.teaching import Lesson, lies_on, rejections_from, study
 from pcb_boards.images import read_image
-from pcb_boards.records import MemoryFile
 from pcb_boards.synthetic import good_photo, synthetic_source
 
 _DESIGNS = 0, 3, 5  # green, red and bare copper
@@ -60,18 +59,15 @@ def totals(photos: Sequence[Labelled], references: Sequence[Reference]) -> np.nd
 
 
 def fibres(design: int) -> np.ndarray:
-    def photographed(pixels: np.ndarray) -> np.ndarray:
-        return read_image(MemoryFile("board.jpg", as_camera_jpeg(pixels)))
-
     good = [read_image(good_photo(design, shot=shot)) for shot in range(1, 44)]
-    dirty = [Labelled(photographed(with_fibres(pixels, 100 * design + n))) for n, pixels in enumerate(good[3:])]
+    dirty = [Labelled(through_jpeg(with_fibres(pixels, 100 * design + n))) for n, pixels in enumerate(good[3:])]
     clean, covered = [], []
     for seed, sample in enumerate(synthetic_source(photos_per_class=2).samples[12 * design :][:12]):
         pixels, boxes = read_image(sample.image), [shape.box for shape in sample.shapes]
         clean.append(Labelled(pixels, boxes))
         for draw, spread in ((seed, 3), (seed + 200, 3), (seed + 400, 1)):
             places = np.random.default_rng(draw).normal(list(map(middle, boxes)), spread)
-            covered.append(Labelled(photographed(with_fibres(pixels, draw, places)), boxes))
+            covered.append(Labelled(through_jpeg(with_fibres(pixels, draw, places)), boxes))
     references = before_and_after(good[:3], dirty[:20])
     return np.array([totals(photos, references) for photos in (dirty[20:], clean, covered)])
 

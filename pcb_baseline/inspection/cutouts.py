@@ -26,6 +26,7 @@ from pcb_baseline.inspection.template import Template
 # Lengths are in working pixels.
 _FRINGE, _FRINGE_SHARE = 4, 0.1  # this near to a change, blur and JPEG leave less than this share of it
 _RIM = 2  # around a spot, which counts as its own
+_EDGE_HEIGHT, _BLURRED_EDGE = 0.6, 1.5  # from this share of its height, a fibre fades over so far
 _SURROUNDINGS = 10
 _THICKNESS_BLUR = 2.5
 _SAME_MATERIAL = 0.35  # of a change in colour: what is this near to the new colour is made of the same
@@ -127,14 +128,21 @@ class Cutout:
         return int(stretches) < 2 or all(end.any() for end in alike)
 
     @cached_property
-    def copper_change(self) -> float:
-        """How far the ground beside or through a foreign thing has turned to the other track colour, from 0 to 1."""
-        photo, new = self.photo.astype(np.float32), self._heart[0]
-        distances = np.linalg.norm(self.template[:, :, None] - self.track_colours, axis=3)
-        grounds = self.template.astype(np.float32), self.track_colours[distances.argmax(axis=2)]
-        as_it_was, as_the_other = (_off_the_blend(photo, ground, new) for ground in grounds)
-        turned = (as_it_was - as_the_other).clip(0) * (distances.min(axis=2) < _SAME_MATERIAL * self._track_step)
-        return float(blur(turned, 1)[_grown(self.differs, 1)].max()) / max(self._track_step, 1)
+    def copper_changes(self) -> np.ndarray:
+        """How far the ground has turned to the other track colour, from 0 to 1: through a foreign thing, and beside it.
+
+        Through it only the hue can tell. Clear of its blurred edge the brightness does, which JPEG keeps far better.
+        """
+        photo, ground, new = self.photo.astype(np.float32), self.template.astype(np.float32), self._heart[0]
+        distances = np.linalg.norm(ground[:, :, None] - self.track_colours, axis=3)
+        other = self.track_colours[distances.argmax(axis=2)]
+        off_blend = _off_the_blend(photo, ground, new) - _off_the_blend(photo, other, new)
+        through = off_blend.clip(0) / max(self._track_step, 1)
+        cover = _share_of_the_way(photo, ground, new) * (self.strength >= 1)
+        is_clear = _distance_to(cover, _EDGE_HEIGHT * np.percentile(cover[self._body], 75)) > _BLURRED_EDGE
+        beside = _share_of_the_way(photo, ground, other) * is_clear
+        is_plain = distances.min(axis=2) < _SAME_MATERIAL * self._track_step
+        return blur(np.dstack([through, beside]) * is_plain[..., None], 1)[_grown(self.differs, 1)].max(axis=0)
 
     @cached_property
     def _pieces(self) -> np.ndarray:
@@ -178,9 +186,8 @@ class Cutout:
     def _turns_to_tracks(self) -> np.ndarray:
         """For each of `track_colours`: whether the colour has moved there, or part of the way, as a hairline's does."""
         new, old = self._heart
-        ways = self.track_colours - old
-        shares = (ways @ (new - old) / (np.vecdot(ways, ways) + 1)).clip(0, 1)
-        return self._is_same_material(old + shares[:, None] * ways)
+        shares = _share_of_the_way(new, old, self.track_colours).clip(0, 1)
+        return self._is_same_material(old + shares[:, None] * (self.track_colours - old))
 
     @property
     def _track_step(self) -> float:
@@ -227,9 +234,19 @@ def _farthest_along(thread: np.ndarray, start: np.ndarray) -> np.ndarray:
 
 def _off_the_blend(colours: np.ndarray, ground: np.ndarray, cover: np.ndarray) -> np.ndarray:
     """The distance to the nearest colour that the ground takes when it is partly covered."""
-    way = cover - ground
-    covered = (np.vecdot(colours - ground, way) / (np.vecdot(way, way) + 1)).clip(0)
-    return np.linalg.norm(colours - ground - covered[..., None] * way, axis=-1)
+    covered = _share_of_the_way(colours, ground, cover).clip(0)
+    return np.linalg.norm(colours - ground - covered[..., None] * (cover - ground), axis=-1)
+
+
+def _share_of_the_way(colours: np.ndarray, start: np.ndarray, end: np.ndarray) -> np.ndarray:
+    return np.vecdot(colours - start, end - start) / (np.vecdot(end - start, end - start) + 1)
+
+
+def _distance_to(heights: np.ndarray, level: float) -> np.ndarray:
+    """From each pixel to where the heights reach that level, to a quarter of a pixel."""
+    below = cv2.resize(heights, None, fx=4, fy=4, interpolation=cv2.INTER_CUBIC) < level
+    fine = cv2.distanceTransform(below.astype(np.uint8), cv2.DIST_L2, 5)
+    return cv2.resize(fine, size_of(heights), interpolation=cv2.INTER_AREA) / 4
 
 
 def _cosine(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -74,10 +74,10 @@ class Rejections:
 
     def _lies_on_a_defect(self, cutout: Cutout, kin: list[int]) -> bool:
         """A white fibre outshines a spur that shows beside it. Its kin tell how much of that is only blur and JPEG."""
-        if cutout.is_of_the_board or cutout.copper_change <= _LEAST_COPPER_CHANGE:
+        if cutout.is_of_the_board or cutout.copper_changes.max() <= _LEAST_COPPER_CHANGE:
             return False
-        usual = np.quantile([self.each[index].cutout.copper_change for index in kin[:_MOST_CONSULTED]], 0.9)
-        return bool(cutout.copper_change > HEADROOM * usual)
+        usual = np.quantile([self.each[index].cutout.copper_changes for index in kin[:_MOST_CONSULTED]], 0.9, axis=0)
+        return bool((cutout.copper_changes > np.maximum(HEADROOM * usual, _LEAST_COPPER_CHANGE)).any())
 
     def _where_it_varies(self, cutout: Cutout) -> list[int]:
         """As a serial number or a glint does: on several boards, much the same was rejected about this place."""

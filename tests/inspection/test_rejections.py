@@ -9,7 +9,7 @@ import pytest
 from support.boards import bad, good, inspector, painted, reference_of, sample
 from support.rigs import PARTS, assembled, numbered, scan_of
 
-from benchmarks._fibres import with_fibres, with_line
+from benchmarks._fibres import through_jpeg, with_fibres, with_line
 from pcb_baseline import Inspector
 from pcb_baseline.inspection.geometry import holds, middle, size_of
 from pcb_baseline.inspection.judgement import judge
@@ -45,8 +45,9 @@ def plain():
 
 
 @cache
-def against_fibres():
-    return taught(plain(), [with_fibres(good(shot=shot), shot) for shot in range(1, 21)])
+def against_fibres(as_jpeg=False):
+    dirty = [with_fibres(good(shot=shot), shot) for shot in range(1, 21)]
+    return taught(plain(), list(map(through_jpeg, dirty)) if as_jpeg else dirty)
 
 
 def bare_places(count):
@@ -86,6 +87,17 @@ def test_a_defect_that_barely_shows_beside_a_fibre_is_still_called(label):
         fibred = with_fibres(bad(label), seed, places)
         calls = boxes(fibred, against_fibres())
         assert all(any(holds(box, *place) for box in calls) for place in places), seed
+
+
+@pytest.mark.parametrize("label", ["short", "spur"])
+def test_copper_that_only_widens_a_fibre_along_it_is_still_called(label):
+    fibred, shapes = bad(label), sample(label).shapes
+    for shape in shapes:
+        points = np.argwhere(shape.mask)[:, ::-1] + shape.box[:2]
+        along = np.linalg.svd(points - points.mean(axis=0))[2][0]
+        fibred = with_line(fibred, points.mean(axis=0) + np.outer((-25, 25), along), WHITE, 2)
+    calls = boxes(through_jpeg(fibred), against_fibres(as_jpeg=True))
+    assert all(any(holds(box, *middle(shape.box)) for box in calls) for shape in shapes)
 
 
 @pytest.mark.parametrize(

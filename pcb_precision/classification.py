@@ -8,6 +8,7 @@ import numpy as np
 from .arrays import as_column
 from .intervals import PhotoTable, closed_form_interval, paired_interval, percent_around, photo_interval
 from .result_types import ClassScores, PairedScores
+from .sign_test import sign_test
 from .tally import Label, Tally
 from .vocabulary import Vocabulary, read_vocabulary
 
@@ -70,6 +71,7 @@ def compare(
     return {
         "difference": a - b,
         "interval": percent_around(a - b, paired_interval(*tables)),
+        "sign_test": sign_test(tables[:1], tables[1:]),
         "average_precision_rates": [a, b],
         "coverage": _coverage(vocabulary),
     }

@@ -14,7 +14,6 @@ _RULE_OF_THREE, _IF_SMALL, _EXACT = 0.7, 0.8, 1.0
 _UNSEEN_DISAGREEMENT = 0.6
 _SMALL_CLASS = 18  # photos or examples; from here on a class shows its own variance well enough
 _TINY_CLASS = 4.5
-_SMALL_SAMPLE = 50  # a photo weighs 1 in this many
 _ROUNDS, _DRAWS_A_ROUND = 16, 250
 _ROUNDS_FOR_MANY = 4
 
@@ -75,13 +74,12 @@ def photo_intervals(tables: Sequence[PhotoTable]) -> tuple[np.ndarray, np.ndarra
 def paired_interval(first: PhotoTable, second: PhotoTable) -> list[float]:
     """One imagined photo repeats a large disagreement. For single crops this is the exact sign test.
 
-    Another, whole, stands for a larger one. After m disagreements, the next is the largest 1 time in m + 1.
+    Another stands for whole photos that one model loses, too seldom for the sample to have one.
     """
     gain, strata = first.right - second.right, _Strata(first.support)
     large = _large_disagreement(np.abs(gain), strata) if gain.any() else strata.typical_photo
-    if_few = np.clip(2 - 1 / (_SMALL_SAMPLE * strata.weight_of(strata.typical_photo)), 0, 1)
-    unseen = _UNSEEN_DISAGREEMENT * max(if_few, 1 / (1 + gain.any(axis=1).sum()))
-    imagined = [(strata.typical_photo, unseen), (large, _EXACT - unseen)]
+    lost = strata.typical_photo * max(first.rate / 100, second.rate / 100, 1 / strata.typical_photo.sum())
+    imagined = [(lost, _UNSEEN_DISAGREEMENT), (large, _EXACT - _UNSEEN_DISAGREEMENT)]
     low, high = _Draws.of(gain, first.support, _ROUNDS).interval(strata, imagined, worst=-1)
     optimism = float(np.mean(first.optimism - second.optimism))
     return [low - max(optimism, 0), high - min(optimism, 0)]

@@ -32,6 +32,7 @@ from .reduction import View
 from .result_types import ClassScores, CountResult, MapScores
 from .runs import Runs
 from .shapes import Patch
+from .sign_test import sign_test
 from .tally import Tally
 from .vocabulary import Vocabulary
 

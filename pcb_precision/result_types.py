@@ -22,11 +22,20 @@ class ClassScores(TypedDict):
     confusion_labels: list[Label]
 
 
+class SignTest(TypedDict):
+    """The photos on which A scores more than B, and less."""
+
+    ahead: int
+    behind: int
+    p_value: float
+
+
 class PairedScores(TypedDict):
     """AP_c of A minus AP_c of B, in points."""
 
     difference: float
     interval: list[float]
+    sign_test: SignTest
     average_precision_rates: list[float]
     coverage: str | None
 

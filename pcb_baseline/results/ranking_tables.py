@@ -52,8 +52,9 @@ def ranking_table(ranking: Ranking) -> Grid:
 def footnotes(ranking: Ranking) -> list[str]:
     lines = []
     if any(_TIED in _against_best(model) for model in ranking["ranking"]):
+        tests = " and a sign test over the photos finds no lead," if ranking["measure"] == "AP_c" else ""
         lines.append(
-            f"{_TIED.capitalize()}: it cannot be told from the best, since their paired 95 % interval holds 0 "
+            f"{_TIED.capitalize()}: it cannot be told from the best, since their paired 95 % interval holds 0{tests} "
             "or the ranges of their seeds overlap."
         )
     if data := ranking["data"]:

@@ -8,6 +8,7 @@ from pcb_precision.headlines import figure as figure
 from pcb_precision.headlines import headline as headline
 from pcb_precision.headlines import interval_method as interval_method
 from pcb_precision.headlines import span as span
+from pcb_precision.sign_test import LEVEL
 
 Grid = tuple[list[str], list[list[str]]]
 _MOST_NAMED = 10
@@ -105,9 +106,17 @@ def _some(names: Sequence[str]) -> str:
 
 def verdict(comparison: Comparison) -> str:
     low, high = comparison["interval"]
-    if low <= 0 <= high:
+    if not low <= 0 <= high:
+        return "A is better." if low > 0 else "B is better."
+    test = comparison.get("sign_test")  # the first release stored none
+    if test is None or test["p_value"] >= LEVEL:
         return "These crops do not show that either is better."
-    return "A is better." if low > 0 else "B is better."
+    fewer, more = sorted((test["ahead"], test["behind"]))
+    leader = "A" if test["ahead"] == more else "B"
+    return (
+        f"{leader} is ahead on more photos than chance gives: {more:,} against {fewer:,}. "
+        "A lead this small could still be undone by rare photos that these crops lack."
+    )
 
 
 def difference_line(comparison: Comparison) -> str:

@@ -25,7 +25,7 @@ def rank_runs(
 ) -> Ranking:
     """All but `measure` have one entry a run."""
     models = models_of(runs)
-    standings = rank_models([[tables[at] for at in seeds] for _, seeds in models])
+    standings = rank_models([[tables[at] for at in seeds] for _, seeds in models], count_photos=measure == "AP_c")
     ranking: list[RankedModel] = []
     for (name, seeds), standing in zip(models, standings, strict=True):
         if len(seeds) == 1:

@@ -3,6 +3,8 @@ import pytest
 from scipy.stats import binomtest
 
 from pcb_precision import classification_scores, compare
+from pcb_precision.classification import photo_table
+from pcb_precision.ranking import rank_models
 
 
 def interval(wrong, actual, photos=None):
@@ -112,9 +114,43 @@ def test_paired_interval_covers(error_rates, crops_at_once):
 def test_a_model_that_loses_on_many_photos_is_not_tied_for_losing_more_on_one():
     actual, photos = layout([22] * 6, 8)
     worse = np.where((np.arange(len(actual)) % 8 == 0) & (photos % 10 == 1), -1, actual)
-    assert compare(worse, actual, actual, photos=photos)["interval"][1] < 0
-    worse[:5] = -1
-    assert compare(worse, actual, actual, photos=photos)["interval"][1] < 0
+    for also_lost in (0, 5):
+        worse[:also_lost] = -1
+        standings = rank_models([[photo_table(each, actual, photos=photos)] for each in (worse, actual)])
+        assert [standing["tied_with_best"] for standing in standings] == [False, True]
+
+
+@pytest.mark.parametrize("lost", [0.01, 0.02, 0.03])
+def test_paired_interval_covers_where_one_model_slips_and_the_other_seldom_loses_whole_photos(lost):
+    random = np.random.default_rng(0)
+    actual, photos = layout([22] * 6, 8)
+    covered = []
+    for _ in range(200):
+        wrong = (random.random(132) < lost).repeat(8), random.random(len(actual)) < 0.01
+        low, high = compare(*np.where(wrong, -1, actual), actual, photos=photos)["interval"]
+        covered.append(low <= 1 - 100 * lost <= high)
+    assert np.mean(covered) >= 0.93
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_sign_test_is_scipys_over_photos(seed):
+    random = np.random.default_rng(seed)
+    actual, photos = layout([4**seed % 997 + 3] * 2, 4)
+    right = random.random((2, len(actual))) < [[0.9], [0.87]]
+    lead = np.bincount(photos, right[0]) - np.bincount(photos, right[1])
+    ahead, behind = int((lead > 0).sum()), int((lead < 0).sum())
+    test = compare(*np.where(right, actual, -1), actual, photos=photos)["sign_test"]
+    expected = binomtest(ahead, ahead + behind).pvalue if ahead + behind else 1
+    assert test == {"ahead": ahead, "behind": behind, "p_value": pytest.approx(expected)}
+
+
+def test_a_model_is_not_put_behind_for_having_more_seeds():
+    """Together its seeds slip on more photos than the other's one, though each slips as often."""
+    actual, photos = layout([22] * 6, 8)
+    slipped = [np.where(np.isin(np.arange(len(actual)), 8 * np.arange(at, 132, 11)), -1, actual) for at in range(7)]
+    slipped[0][0] = actual[0]
+    tables = [photo_table(each, actual, photos=photos) for each in slipped]
+    assert rank_models([tables[:1], tables[1:]])[1]["tied_with_best"]
 
 
 # Photos a class, and each class's recall.

@@ -133,6 +133,12 @@ def test_a_winner_is_named_only_when_the_interval_leaves_out_zero(interval, verd
     assert verdict in wording.verdict({"interval": interval})
 
 
+@pytest.mark.parametrize(("p_value", "verdict"), [(0.002, "B is ahead on more photos"), (0.06, "These crops do not")])
+def test_a_small_lead_on_many_photos_is_reported(p_value, verdict):
+    comparison = {"interval": [-2, 1], "sign_test": {"ahead": 1, "behind": 13, "p_value": p_value}}
+    assert wording.verdict(comparison).startswith(verdict)
+
+
 @pytest.mark.parametrize(
     ("data", "crops", "caveat"),
     [

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, TypedDict
+from typing import TYPE_CHECKING, Protocol, TypedDict
 
 import xxhash
 
@@ -54,6 +54,18 @@ class Shape:
     mask: np.ndarray | None = field(default=None, compare=False, repr=False)  # booleans, the size of the box
 
     @property
+    def centre(self) -> tuple[float, float]:
+        """A point that turns with the defect. The box around a turned outline is tight, so its middle does not."""
+        x0, y0, x1, y1 = self.box
+        if self.outline:
+            xs, ys = zip(*dict.fromkeys(self.outline), strict=True)
+            return sum(xs) / len(xs), sum(ys) / len(ys)
+        if self.mask is not None and self.mask.any():
+            rows, columns = self.mask.nonzero()
+            return x0 + 0.5 + float(columns.mean()), y0 + 0.5 + float(rows.mean())
+        return (x0 + x1) / 2, (y0 + y1) / 2
+
+    @property
     def packed_mask(self) -> bytes:
         import numpy as np
 
@@ -71,6 +83,16 @@ def unpacked_shape(label: str, box: Box, outline: Outline | None, packed_mask: b
     width, height = box[2] - box[0], box[3] - box[1]
     bits = np.unpackbits(np.frombuffer(packed_mask, np.uint8), count=width * height)
     return Shape(label, box, outline, bits.reshape(height, width).view(bool))
+
+
+class Annotated(Protocol):
+    """A picture's layout, without its pixels."""
+
+    @property
+    def size(self) -> tuple[int, int]: ...
+
+    @property
+    def shapes(self) -> tuple[Shape, ...]: ...
 
 
 @dataclass(frozen=True)

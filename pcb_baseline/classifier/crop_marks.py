@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pcb_baseline.classifier.defect_marks import mark_of, planes
+from pcb_baseline.classifier.defect_marks import label_mark, photo_mark, planes
 from pcb_boards.crop_sets import CropRow
 from pcb_boards.crop_store import Crops
 from pcb_boards.likeness import LUMA, TURNS, have_one_shape, turned_pictures
@@ -101,5 +101,5 @@ def _crops(rows: Sequence[CropRow], crops: Crops) -> Iterator[tuple[CropRow, _Ma
             cells = cells - cells.mean(axis=(1, 2), keepdims=True)
             turned = np.array([turned_pictures(cells, turn) for turn in TURNS]).reshape(len(TURNS) * _GREYS, -1)
             hashes = np.packbits(turned @ directions > 0, axis=1).view(np.uint64).reshape(len(TURNS), _GREYS, -1)
-            names = mark_of("class", row.label)[:4], mark_of("photo", row.photo)[:8]
+            names = label_mark(row.label), photo_mark(row.photo)
             yield row, _Mark(*names, row.sample.size, hashes[0]), hashes

@@ -20,7 +20,7 @@ _PLACE_STEPS, _HASH_BITS, _MOST_NEIGHBOURS = 4096, 256, 32
 # The bits of a perceptual hash that a copy may change; another picture changes about half. Resizing a photo moves the
 # edges of a small box.
 _MOST_CHANGED_IF_RESIZED, _MOST_CHANGED = 72, 28
-_THUMBNAIL = 8
+THUMBNAIL = 8
 
 
 def defect_marks(rows: Sequence[CropRow], crops: Crops) -> dict[str, int | None]:
@@ -116,20 +116,30 @@ def _most_changed(defect: _Defect, other: _Defect) -> int:
 def _defects(rows: Sequence[CropRow], crops: Crops, turns: Sequence[Turn]) -> Iterator[tuple[CropRow, Turn, _Defect]]:
     """Each defect as it would be after each turn. A crop of one colour shows nothing to know it by."""
     exact = [at for at, row in enumerate(rows) if row.offset == (0, 0) and not row.sample.is_crop]
-    seen = [(rows[at], cells) for at in exact if (cells := thumbnail(crops[at], _THUMBNAIL)).any()]
+    seen = [(rows[at], cells) for at in exact if (cells := thumbnail(crops[at], THUMBNAIL)).any()]
     if not seen:
         return
     thumbnails = np.array([cells for _, cells in seen])
     places = places_of([row.box for row, _ in seen], np.array([row.sample.size for row, _ in seen]))
-    names = [
-        (mark_of("class", row.label)[:4], mark_of("photo", row.photo)[:8], min(row.sample.size)) for row, _ in seen
-    ]
+    names = [(label_mark(row.label), photo_mark(row.photo), min(row.sample.size)) for row, _ in seen]
     for turn in turns:
         steps = np.rint(turned_places(places, turn) * _PLACE_STEPS).astype(int).tolist()
-        cells = turned_pictures(thumbnails, turn).reshape(len(seen), -1)
-        hashes = np.packbits(cells @ planes(_HASH_BITS, _THUMBNAIL**2).T > 0, axis=1)
+        hashes = perceptual_hashes(turned_pictures(thumbnails, turn))
         for (row, _), name, place, bits in zip(seen, names, steps, hashes, strict=True):
             yield row, turn, _Defect(*name, tuple(place), bits.tobytes())
+
+
+def perceptual_hashes(thumbnails: np.ndarray) -> np.ndarray:
+    """N x 32 bytes."""
+    return np.packbits(thumbnails.reshape(len(thumbnails), -1) @ planes(_HASH_BITS, THUMBNAIL**2).T > 0, axis=1)
+
+
+def label_mark(label: str) -> str:
+    return mark_of("class", label)[:4]
+
+
+def photo_mark(photo: str) -> str:
+    return mark_of("photo", photo)[:8]
 
 
 def mark_of(*parts: object) -> str:

@@ -1,7 +1,7 @@
 """Which photos a model was trained on, so that no score counts them.
 
 A model may be published while its boards stay secret, so the record holds no name and no picture: only digests, and
-for each defect its place in fractions of the photo and a perceptual hash; for a ready crop, its size.
+for each defect its place in the photo and a perceptual hash; for a ready crop, its size.
 """
 
 import json
@@ -14,6 +14,7 @@ import numpy as np
 
 from pcb_baseline.classifier.crop_marks import by_crop_marks, crop_marks, is_crop_mark
 from pcb_baseline.classifier.defect_marks import by_defect_marks, defect_marks, is_defect_mark, mark_of, planes
+from pcb_baseline.classifier.layout_marks import by_layout_marks, layout_marks
 from pcb_baseline.runtime.model_folders import model_folder
 from pcb_baseline.runtime.sessions import open_onnx
 from pcb_boards.catalog import known_photo
@@ -36,7 +37,8 @@ def read_record(model: str | Path) -> dict[str, Any] | None:
 
 def photo_marks(rows: Sequence[CropRow], crops: Crops) -> dict[str, int | None]:
     """What `trained_on` will know these rows' photos by. A defect's mark comes with the bits that may change."""
-    return {mark: None for _, mark in _sure_marks(rows)} | defect_marks(rows, crops) | crop_marks(rows, crops)
+    sure = dict.fromkeys(mark for _, mark in _sure_marks(rows))
+    return sure | defect_marks(rows, crops) | layout_marks(rows, crops) | crop_marks(rows, crops)
 
 
 def trained_on(model: str | Path, rows: Sequence[CropRow], crops: Crops) -> set[str] | None:
@@ -50,7 +52,8 @@ def recognised(marks: Mapping[str, Any], rows: Sequence[CropRow], crops: Crops) 
     found = {rows[at].photo for at, mark in _sure_marks(rows) if mark in marks}
     if any(value is not None and not is_defect_mark(key) and not is_crop_mark(key) for key, value in marks.items()):
         found |= _by_format_1_marks(marks, rows, crops)
-    return found | by_defect_marks(marks, rows, crops) | by_crop_marks(marks, rows, crops)
+    found |= by_defect_marks(marks, rows, crops) | by_crop_marks(marks, rows, crops)
+    return found | by_layout_marks(marks, rows, crops, found)
 
 
 def _sure_marks(rows: Sequence[CropRow]) -> Iterator[tuple[int, str]]:

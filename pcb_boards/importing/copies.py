@@ -10,21 +10,13 @@ from typing import NamedTuple
 from pcb_boards.catalog import known_photo
 from pcb_boards.importing.grouping import connected
 from pcb_boards.importing.look_alikes import find_copies
-from pcb_boards.importing.rules import apply_rule
+from pcb_boards.importing.rules import apply_rule, origin
 from pcb_boards.importing.summary import Summary
 from pcb_boards.likeness import places_of, tolerance_of
 from pcb_boards.paths import parent
 from pcb_boards.records import SPLITS, Sample, Shape
 
-_DERIVED = re.compile(r"(?:(?:[_.](?:jpe?g|png|bmp|tiff?|webp))*\.rf\.[0-9a-z]+|_roi_?\d+)$", re.IGNORECASE)
 _PUNCTUATION = re.compile(r"\W")
-
-
-def origin(name: str) -> str:
-    """The stem of the picture that Roboflow's copies and `_roi_N` crops were made from."""
-    while (shorter := _DERIVED.sub("", name)) and shorter != name:
-        name = shorter
-    return name
 
 
 class Photos(NamedTuple):

@@ -1,5 +1,6 @@
 """How alike two photos are at their defects."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,6 +17,7 @@ _RIM, _LEAST_RIM = 1 / 6, 2  # of surroundings, in boxes and in pixels: a box ma
 _LEAST_PIXELS = 16  # that two patches must share to be compared
 _MOST_PATCHES = 8  # of a photo: its largest defects
 _CLOSE_AGREEMENT = 0.02  # of thumbnails: turns this near to the best are tried too
+_LEAST_AGREEMENT = 0.9  # of thumbnails, for the patches to be compared
 _SLANT_BLUR = 1.2  # pixels of a patch; it hides the rounding of the boxes
 THUMBNAIL = 8
 
@@ -28,7 +30,16 @@ class Look:
     boxes: list[Box]
     shown: list[Box]  # by the patches
     patches: list[np.ndarray]
-    thumbnail: np.ndarray  # the mean of the defects', which does not depend on their order
+
+    @cached_property
+    def thumbnails(self) -> np.ndarray:
+        return np.array([thumbnail(patch, THUMBNAIL) for patch in self.patches])
+
+    @cached_property
+    def thumbnail(self) -> np.ndarray:
+        """The mean of the defects', which does not depend on their order."""
+        mean = self.thumbnails.sum(axis=0)
+        return mean / (np.linalg.norm(mean) or 1)
 
     @cached_property
     def places(self) -> np.ndarray:
@@ -43,7 +54,7 @@ class Look:
         return float(tolerance_of(self.size))
 
 
-def look_at(sample: Sample) -> Look | None:
+def look_at(sample: Sample, most: int | None = _MOST_PATCHES) -> Look | None:
     """None for a damaged photo, which is reported when its crops are cut."""
     import cv2
 
@@ -53,18 +64,14 @@ def look_at(sample: Sample) -> Look | None:
         return None
     boxes = sorted((shape.box for shape in sample.shapes), key=lambda box: (box[0] - box[2]) * (box[3] - box[1]))
     windows, patches = [], []
-    for x0, y0, x1, y1 in boxes[:_MOST_PATCHES]:
+    for x0, y0, x1, y1 in boxes[:most]:
         across, down = (max(round(_RIM * side), _LEAST_RIM) for side in (x1 - x0, y1 - y0))
         x0, y0 = max(x0 - across, 0), max(y0 - down, 0)
         patch = pixels[y0 : y1 + down, x0 : x1 + across]
         height, width = patch.shape[:2]
         windows.append((x0, y0, x0 + width, y0 + height))
         patches.append(cv2.resize(patch, (min(width, _PATCH), min(height, _PATCH)), interpolation=cv2.INTER_AREA))
-    mean, *others = (thumbnail(patch, THUMBNAIL) for patch in patches)
-    if others:
-        mean = sum(others, mean)
-        mean /= np.linalg.norm(mean) or 1
-    return Look(sample.size, boxes[:_MOST_PATCHES], windows, patches, mean)
+    return Look(sample.size, boxes[:most], windows, patches)
 
 
 def compare(first: Look, second: Look, blur: float) -> tuple[float, Turn]:
@@ -110,6 +117,21 @@ def compare_slanted(first: Look, second: Look, matrix: np.ndarray) -> float:
         if np.count_nonzero(shown := other[..., 3] > 250) >= _LEAST_PIXELS:
             correlations.append(float(correlation(one[shown], other[shown][:, :3])))
     return float(np.median(correlations or [0]))
+
+
+def compare_defects(first: Look, first_box: Box, second: Look, second_box: Box) -> Iterator[tuple[float, Turn]]:
+    """The correlation of two defects, wherever each lies, after each turn of the second that makes them alike."""
+    a, b = first.boxes.index(first_box), second.boxes.index(second_box)
+    for turn in TURNS:
+        if abs(np.vdot(first.thumbnails[a], turned_pictures(second.thumbnails[b, None], turn))) >= _LEAST_AGREEMENT:
+            ours, theirs = (
+                places_of(np.subtract(shown, box[:2] * 2), np.subtract(box[2:], box[:2]))
+                for shown, box in ((first.shown[a], first_box), (second.shown[b], second_box))
+            )
+            patch = turned_pictures(second.patches[b][None], turn)[0]
+            one, other = _shared(first.patches[a], ours, patch, turned_places(theirs, turn))
+            if len(one):
+                yield float(correlation(one, other)), turn
 
 
 def _shared(one: np.ndarray, one_window: np.ndarray, other: np.ndarray, other_window: np.ndarray) -> list[np.ndarray]:

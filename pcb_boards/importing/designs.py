@@ -5,8 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from pcb_boards.catalog import known_design
-from pcb_boards.importing.copies import origin
-from pcb_boards.importing.rules import apply_rule
+from pcb_boards.importing.rules import apply_rule, origin
 from pcb_boards.paths import folder_words, folders, stem, without_suffix
 from pcb_boards.records import ImageFile, Sample
 from pcb_boards.stems import StemIndex

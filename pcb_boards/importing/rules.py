@@ -1,9 +1,18 @@
-"""A user's regular expression that picks a name out of each file's path."""
+"""Picking a name out of a file's path: by a user's regular expression, or by the habits of exporters."""
 
 import re
 from collections.abc import Iterable
 
 from pcb_boards.paths import file_name
+
+_DERIVED = re.compile(r"(?:(?:[_.](?:jpe?g|png|bmp|tiff?|webp))*\.rf\.[0-9a-z]+|_roi_?\d+)$", re.IGNORECASE)
+
+
+def origin(name: str) -> str:
+    """The stem of the picture that Roboflow's copies and `_roi_N` crops were made from."""
+    while (shorter := _DERIVED.sub("", name)) and shorter != name:
+        name = shorter
+    return name
 
 
 def apply_rule(option: str, pattern: str, paths: Iterable[str]) -> dict[str, str]:

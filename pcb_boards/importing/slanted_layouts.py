@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pcb_boards.importing.grouping import KEY_TOLERANCE, near_keys
 from pcb_boards.importing.picture_views import usual_sizes, views_by_size
-from pcb_boards.records import Sample, Shape
+from pcb_boards.records import Annotated
 
 # Of the defects nearest the middle, which a turn is least likely to cut off.
 _ANCHORS, _KEPT = 6, 12
-_KEY_TOLERANCE, _KEYS_AHEAD = 0.03, 12
 _TIE = 1.05  # an order of two lengths this close may be the other in a copy
 _SLACK = 3  # pixels: the rounding of two boxes, and of the frames
 _SAME_CANVAS, _MOST_STRETCH = 0.04, 6
@@ -47,7 +47,7 @@ class _Keys(NamedTuple):
     frame: np.ndarray  # N x 2 x 2
 
 
-def slanted_pairs(samples: Sequence[Sample], *, any_class: bool) -> list[Slant]:
+def slanted_pairs(samples: Sequence[Annotated], *, any_class: bool) -> list[Slant]:
     """By position, the likeliest copies first."""
     layouts = _layouts(samples, any_class)
     anchors = np.isfinite(layouts.centres[:, :3, 0]).sum(axis=1)
@@ -56,7 +56,7 @@ def slanted_pairs(samples: Sequence[Sample], *, any_class: bool) -> list[Slant]:
         with np.errstate(divide="ignore", invalid="ignore"):
             parts = _of_three(layouts) if count == 3 else _of_fewer(layouts, circles, count)
             keys = _Keys(*map(np.concatenate, zip(*parts, strict=True)))
-        pairs = _near_keys(keys, anchors[keys.photo] == count)
+        pairs = near_keys(keys.key, keys.kind, keys.photo, anchors[keys.photo] == count)
         for start in range(0, len(pairs), _PAIRS_AT_ONCE):
             one, other = pairs[start : start + _PAIRS_AT_ONCE].T
             matrices = keys.frame[other] @ np.linalg.inv(keys.frame[one])
@@ -69,7 +69,7 @@ def slanted_pairs(samples: Sequence[Sample], *, any_class: bool) -> list[Slant]:
     return [found[at][1] for at in sorted(distinct.values())]
 
 
-def _layouts(samples: Sequence[Sample], any_class: bool) -> _Layouts:
+def _layouts(samples: Sequence[Annotated], any_class: bool) -> _Layouts:
     codes: dict[str, int] = {}
     table = np.full((len(samples), _KEPT, 5), np.nan)
     for row, sample in zip(table, samples, strict=True):
@@ -77,26 +77,14 @@ def _layouts(samples: Sequence[Sample], any_class: bool) -> _Layouts:
         for shape in sample.shapes:
             x0, y0, x1, y1 = shape.box
             if x0 > 0 and y0 > 0 and x1 < width and y1 < height:  # cutting a defect moves its centre
-                (x, y), label = _centre(shape), 0 if any_class else codes.setdefault(shape.label, len(codes))
+                (x, y), label = shape.centre, 0 if any_class else codes.setdefault(shape.label, len(codes))
                 defects.append((label, 2 * x / width - 1, 2 * y / height - 1, (x1 - x0) / width, (y1 - y0) / height))
         if defects := sorted(defects, key=lambda defect: defect[1] ** 2 + defect[2] ** 2)[:_KEPT]:
             row[: len(defects)] = defects
     return _Layouts(table[..., 0], table[..., 1:3], table[..., 3:], 2 / np.array([each.size for each in samples]))
 
 
-def _centre(shape: Shape) -> tuple[float, float]:
-    """A point that turns with the defect. The box around a turned outline is tight, so its middle does not."""
-    x0, y0, x1, y1 = shape.box
-    if shape.outline:
-        xs, ys = zip(*dict.fromkeys(shape.outline), strict=True)
-        return sum(xs) / len(xs), sum(ys) / len(ys)
-    if shape.mask is not None and shape.mask.any():
-        rows, columns = shape.mask.nonzero()
-        return x0 + 0.5 + columns.mean(), y0 + 0.5 + rows.mean()
-    return (x0 + x1) / 2, (y0 + y1) / 2
-
-
-def _circles(samples: Sequence[Sample]) -> tuple[np.ndarray, np.ndarray]:
+def _circles(samples: Sequence[Annotated]) -> tuple[np.ndarray, np.ndarray]:
     """Photos, and the width, height and name of each ellipse that may have been a circle when they were turned."""
     usual = usual_sizes([sample.size for sample in samples])
     rows = [
@@ -126,7 +114,7 @@ def _of_fewer(layouts: _Layouts, circles: tuple[np.ndarray, np.ndarray], count: 
         points = (layouts.centres[:, order][photos] / axes[:, None]) @ (1, 1j)
         outer, place = points[:, 0], points[:, -1] / points[:, 0]
         for side in (1, -1):
-            kept = np.flatnonzero((abs(place) <= _TIE) & (side * place.imag >= -_KEY_TOLERANCE))
+            kept = np.flatnonzero((abs(place) <= _TIE) & (side * place.imag >= -KEY_TOLERANCE))
             key = (place.real, side * place.imag) if count == 2 else (3 * abs(outer), names)
             frame = (outer if count == 2 else outer / abs(outer))[kept, None] * (1, side * 1j)
             frame = np.stack([frame.real, frame.imag], axis=1) * axes[kept, :, None]
@@ -135,22 +123,6 @@ def _of_fewer(layouts: _Layouts, circles: tuple[np.ndarray, np.ndarray], count: 
 
 def _kind(layouts: _Layouts, photos: np.ndarray, order: list[int]) -> np.ndarray:
     return layouts.labels[:, order][photos] @ 4096.0 ** np.arange(len(order))
-
-
-def _near_keys(keys: _Keys, is_needed: np.ndarray) -> np.ndarray:
-    """Pairs of positions. Each key meets a few others only: those next to it in two sets of overlapping bands."""
-    pairs = []
-    for offset in (0, 0.5):
-        band = np.floor(keys.key[:, 1] / (2 * _KEY_TOLERANCE) + offset)
-        order = np.lexsort((keys.key[:, 0], band, keys.kind))
-        places = np.flatnonzero(is_needed[order])
-        ahead = np.arange(-_KEYS_AHEAD, _KEYS_AHEAD + 1)
-        one, other = order[places].repeat(len(ahead)), order.take(places[:, None] + ahead, mode="clip").ravel()
-        kept = (keys.kind[one] == keys.kind[other]) & (keys.photo[one] != keys.photo[other])
-        for axis in keys.key.T:
-            kept &= abs(axis[one] - axis[other]) <= _KEY_TOLERANCE
-        pairs.append(np.minimum(one, other)[kept] * len(order) + np.maximum(one, other)[kept])
-    return np.stack(np.divmod(np.unique(np.concatenate(pairs)), max(len(keys.photo), 1)), axis=1)
 
 
 def _fitting(

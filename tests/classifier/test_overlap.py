@@ -2,8 +2,9 @@ import json
 from dataclasses import replace
 
 import pytest
-from PIL import Image
-from support.exports import CHANGES, changed_copy, encode, opened
+from PIL import Image, ImageDraw
+from support.exports import CHANGES, changed_copy, encode, opened, voc
+from support.moved_copies import CUTS, TURNS, cut, turned
 
 from pcb_baseline.classifier.overlap import photo_marks, recognised
 from pcb_boards.crop_sets import cut_crops, split_rows
@@ -36,6 +37,35 @@ def test_renamed_copies_are_recognised_and_other_boards_of_the_design_are_not(ma
     assert recognised(marks, *rows_and_crops(opened(tmp_path, files))) == {str(at) for at in range(len(TRAINED))}
 
 
+@pytest.mark.parametrize("change", [*CUTS, *TURNS])
+def test_cut_and_turned_copies_are_recognised_whichever_was_trained_on(marks, tmp_path, change):
+    files = {}
+    for at, sample in enumerate(TRAINED + OTHERS):
+        copy = cut(sample, **CUTS[change]) if change in CUTS else turned(sample, **TURNS[change])
+        files[f"{at}.jpg"], files[f"{at}.xml"] = copy
+    copies = opened(tmp_path, files)
+    assert recognised(marks, *rows_and_crops(copies)) == {str(at) for at in range(len(TRAINED))}
+    trained = replace(copies, samples=[sample for sample in copies.samples if int(sample.photo) < len(TRAINED)])
+    assert recognised(marks_of(trained), *rows_and_crops(SOURCE)) == {sample.photo for sample in TRAINED}
+
+
+def test_a_dot_like_many_others_does_not_make_a_tile_a_copy(tmp_path):
+    def dots(folder, places):
+        files = {}
+        for x, y, radius in places:
+            scan = Image.new("RGB", (300, 300), "white")
+            ImageDraw.Draw(scan).circle((x, y), radius, "black")
+            files[f"{x}.png"] = encode(scan, "PNG")
+            files[f"{x}.xml"] = voc(
+                ("spur", (x - radius - 9, y - radius - 9, x + radius + 9, y + radius + 9)), size=scan.size
+            )
+        return opened(tmp_path / folder, files)
+
+    trained = dots("a", [(60, 80, 5), (200, 90, 6), (110, 230, 7)])
+    assert len({sample.photo for sample in trained.samples}) == 3
+    assert recognised(marks_of(trained), *rows_and_crops(dots("b", [(150, 140, 6)]))) == set()
+
+
 def test_the_same_boxes_on_another_board_are_not_a_copy(marks, tmp_path):
     other_design = synthetic_source(seed=3, designs=1, photos_per_class=1).samples[0].image
     photo, annotation = changed_copy(replace(TRAINED[0], image=other_design))
@@ -59,12 +89,12 @@ def test_ready_crops_are_recognised(tmp_path, colours):
     first = opened(
         tmp_path / "a", {f"{label}/{at}.png": encode(crop, "PNG") for at, (label, crop) in enumerate(crops[::2])}
     )
-    turned = [
+    changed = [
         (label, RECOLOURINGS[colours](crop).transpose(Image.Transpose.ROTATE_270).resize((96, 96)))
         for label, crop in crops
     ]
     second = opened(
-        tmp_path / "b", {f"{label}/n{at}.jpg": encode(crop, quality=90) for at, (label, crop) in enumerate(turned)}
+        tmp_path / "b", {f"{label}/n{at}.jpg": encode(crop, quality=90) for at, (label, crop) in enumerate(changed)}
     )
     copies = {sample.photo for sample in second.samples if sample.name[-5] in "02468"}
     assert recognised(marks_of(first), *rows_and_crops(second)) == copies

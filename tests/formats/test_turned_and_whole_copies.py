@@ -1,4 +1,4 @@
-"""Copies that no upright layout of defects gives away: turned ones, good boards and ready crops."""
+"""Copies that no upright layout of defects gives away: turned or cut ones, good boards and ready crops."""
 
 from dataclasses import replace
 
@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from support.exports import CHANGES, changed_copy, encode, field, noise, opened, voc
+from support.moved_copies import CUTS, TURNS, cut, turned
 
 from pcb_boards.images import read_image, read_thumbnail
 from pcb_boards.importing import look_alikes
@@ -16,29 +17,6 @@ from pcb_boards.synthetic import synthetic_source
 SOURCE = synthetic_source(designs=1, photos_per_class=1, good_photos=10)
 GOOD = [sample for sample in SOURCE.samples if not sample.shapes]
 BAD = [sample for sample in SOURCE.samples if sample.shapes][:3]
-SQUARE = (480, 480)
-TURNS = {
-    "a little": {"angle": 4},
-    "far, and cut off": {"angle": -140},
-    "on a larger canvas": {"angle": 30, "expand": True},
-    "after a stretch": {"angle": 13, "before": SQUARE},
-    "before a stretch": {"angle": -21, "after": SQUARE},
-}
-
-
-def turned(sample, angle, expand=False, before=None, after=None):
-    """As augmenting exporters do it. Painting the boxes is what moves them."""
-
-    def changed(picture):
-        picture = picture.resize(before or picture.size).rotate(angle, Image.Resampling.BILINEAR, expand)
-        return picture.resize(after or picture.size)
-
-    picture, objects = changed(Image.fromarray(read_image(sample.image))), []
-    for shape in sample.shapes:
-        painted = Image.new("L", sample.size)
-        painted.paste(255, shape.box)
-        objects += [(shape.label, box)] if (box := changed(painted).point(lambda v: v > 100).getbbox()) else []
-    return encode(picture, quality=80), voc(*objects, size=picture.size)
 
 
 def files_of(name, pair):
@@ -69,6 +47,30 @@ def test_a_turned_copy_is_found_by_its_defects(tmp_path, turn, defects):
     assert field(opened(tmp_path, files), "photo") == {f"{k}{at}.jpg": f"a{at}" for k in "ab" for at in range(3)}
 
 
+@pytest.mark.parametrize("change", CUTS)
+def test_a_cut_copy_is_found_by_the_defects_that_it_shares(tmp_path, change):
+    files = originals(BAD)
+    names = [f"a{at}_tile" if change == "one defect, resized" else f"b{at}" for at in range(3)]
+    for name, sample in zip(names, BAD, strict=True):
+        files |= files_of(name, cut(sample, **CUTS[change]))
+    photos = field(opened(tmp_path, files), "photo")
+    assert [photos[f"{name}.jpg"] for name in names] == [photos[f"a{at}.jpg"] for at in range(3)] == ["a0", "a1", "a2"]
+
+
+def test_overlapping_tiles_end_in_one_split_and_none_is_lost(tmp_path):
+    files = originals(BAD[1:], "train/") | files_of("train/x", cut(BAD[0], around=(30, 60, 90, 40)))
+    files |= files_of("test/y", cut(BAD[0], around=(70, 25, 50, 75)))
+    splits = field(opened(tmp_path, files), "split")
+    assert splits == {"train/a0.jpg": "train", "train/a1.jpg": "train", "train/x.jpg": "test", "test/y.jpg": "test"}
+
+
+@pytest.mark.parametrize("change", CUTS)
+def test_the_same_boxes_cut_from_another_board_are_no_copy(tmp_path, change):
+    other = replace(BAD[0], image=MemoryFile("other", encode(cv2.resize(noise(0), BAD[0].size))))
+    files = originals(BAD[:1]) | files_of("a0_tile", cut(other, **CUTS[change]))
+    assert len(set(field(opened(tmp_path, files), "photo").values())) == 2
+
+
 def test_turned_copies_find_each_other_without_their_original(tmp_path):
     files = originals(BAD[1:]) | files_of("x", turned(BAD[0], 9)) | files_of("y", turned(BAD[0], -14))
     assert field(opened(tmp_path, files), "photo") == {"a0.jpg": "a0", "a1.jpg": "a1", "x.jpg": "x", "y.jpg": "x"}
@@ -83,14 +85,14 @@ def test_the_same_layout_with_other_pixels_is_no_turned_copy(tmp_path):
 
 def test_chance_fits_of_single_defects_cost_few_decodes(monkeypatch):
     decoded, corners = [], np.random.default_rng(0).integers(1, 600, (2000, 2)).tolist()
-    monkeypatch.setattr(look_alikes, "look_at", decoded.append)
+    monkeypatch.setattr(look_alikes, "look_at", lambda sample, most: decoded.append(sample))
     monkeypatch.setattr(look_alikes, "_same_layouts", lambda *_: ())
     samples = [
         replace(BAD[0], name=str(at), size=(640, 640), shapes=(Shape("spur", (x, y, x + 30, y + 30)),))
         for at, (x, y) in enumerate(corners)
     ]
     assert not list(look_alikes.find_copies(samples, range(2000), {each.name: each.name for each in samples}))
-    assert 0 < len(decoded) < 100
+    assert 0 < len(decoded) < 200  # 2 % and a batch, for turns and for cuts
 
 
 @pytest.mark.parametrize("shots", [1, 10])

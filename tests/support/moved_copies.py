@@ -1,0 +1,55 @@
+"""Copies whose defects are in other places than the photo's."""
+
+import numpy as np
+from PIL import Image
+from support.exports import encode, voc
+
+from pcb_boards.images import read_image
+
+SQUARE = (480, 480)
+TURNS = {
+    "a little": {"angle": 4},
+    "far, and cut off": {"angle": -140},
+    "on a larger canvas": {"angle": 30, "expand": True},
+    "after a stretch": {"angle": 13, "before": SQUARE},
+    "before a stretch": {"angle": -21, "after": SQUARE},
+}
+CUTS = {
+    "one defect": {"around": (40, 55, 70, 35)},
+    "one defect, mirrored": {"around": (40, 55, 70, 35), "flip": Image.Transpose.TRANSPOSE},
+    "one defect, resized": {"around": (40, 55, 70, 35), "scale": (1.5, 1.5)},
+    "trimmed": {},
+    "trimmed, stretched and turned": {"scale": (1.3, 0.9), "flip": Image.Transpose.ROTATE_90},
+}
+
+
+def turned(sample, angle, expand=False, before=None, after=None):
+    def changed(picture):
+        picture = picture.resize(before or picture.size).rotate(angle, Image.Resampling.BILINEAR, expand)
+        return picture.resize(after or picture.size)
+
+    return _exported(sample, changed)
+
+
+def cut(sample, around=None, scale=(1, 1), flip=None):
+    """The tile that reaches so far around the most central defect; or all but the rim."""
+    width, height = sample.size
+    central = min(sample.shapes, key=lambda shape: np.hypot(*np.subtract(shape.centre, (width / 2, height / 2))))
+    box = central.box + np.multiply(around, (-1, -1, 1, 1)) if around else (23, 9, width - 14, height - 19)
+
+    def changed(picture):
+        picture = picture.crop(tuple(box))
+        picture = picture.resize(np.rint(np.multiply(picture.size, scale)).astype(int).tolist())
+        return picture if flip is None else picture.transpose(flip)
+
+    return _exported(sample, changed)
+
+
+def _exported(sample, changed):
+    """As augmenting exporters do it. Painting the boxes is what moves them."""
+    picture, objects = changed(Image.fromarray(read_image(sample.image))), []
+    for shape in sample.shapes:
+        painted = Image.new("L", sample.size)
+        painted.paste(255, shape.box)
+        objects += [(shape.label, box)] if (box := changed(painted).point(lambda v: v > 100).getbbox()) else []
+    return encode(picture, quality=80), voc(*objects, size=picture.size)

@@ -11,11 +11,11 @@ import numpy as np
 
 from pcb_boards.importing.grouping import near_keys
 from pcb_boards.importing.rules import origin
-from pcb_boards.likeness import TURNS, have_one_shape, turned_places
+from pcb_boards.likeness import TURNS, turned_places
 from pcb_boards.pixels import Turn
 from pcb_boards.records import Annotated, Sample, Shape
 
-_SLACK = 2  # pixels: the rounding of two boxes
+_SLACK, _ROUNDING = 2, 1.5  # pixels: of two boxes' edges, and of their sides
 _LEAST_OVERLAP = 0.2  # of the smaller picture, if they share one defect only
 _LARGEST_TILE = 0.8  # of the picture that it was cut from, if it was resized too
 _WORDS = re.compile(r"[^\W_]+")
@@ -112,9 +112,10 @@ def _of_equal_size(pictures: Sequence[Annotated], whole: list[list[int]]) -> Ite
             x0, y0, x1, y1 = shape.box
             by_size[shape.label, *sorted((x1 - x0, y1 - y0))].append(Defect(at, place))
     for group in sorted(by_size.values(), key=len):
-        for first, second in combinations(group[:_MOST_PARTNERS], 2):
-            if is_alone[first.picture] or is_alone[second.picture]:
-                yield Cut(first, second)
+        for at, first in enumerate(group):
+            for second in group[at + 1 : at + _MOST_PARTNERS]:
+                if is_alone[first.picture] or is_alone[second.picture]:
+                    yield Cut(first, second)
 
 
 def shared_defects(pictures: Sequence[Annotated], cut: Cut, turn: Turn) -> list[tuple[int, int]]:
@@ -140,7 +141,8 @@ def shared_defects(pictures: Sequence[Annotated], cut: Cut, turn: Turn) -> list[
         return []
     if shared == 1:
         if is_resized:  # any defect can be stretched to fit any other
-            is_cut = bool(have_one_shape(sides)) and _is_a_tile(ours[-1], theirs[-1], slack[-1])
+            is_even = abs(np.linalg.det(sides)) <= sides.max() * _ROUNDING
+            is_cut = is_even and _is_a_tile(ours[-1], theirs[-1], slack[-1])
         else:
             is_cut = _overlap(ours[-1], theirs[-1]) >= _LEAST_OVERLAP
         if not is_cut:

@@ -20,6 +20,7 @@ _TIE = 1.05  # an order of two lengths this close may be the other in a copy
 _SLACK = 3  # pixels: the rounding of two boxes, and of the frames
 _SAME_CANVAS, _MOST_STRETCH = 0.04, 6
 _LEAST_SLANT = 0.01  # below this, a map is a quarter turn
+_LEAST_SPAN = 1e-6
 _NOMINAL_SIDE = 1000
 _PAIRS_AT_ONCE = 4096
 
@@ -56,6 +57,8 @@ def slanted_pairs(samples: Sequence[Annotated], *, any_class: bool) -> list[Slan
         with np.errstate(divide="ignore", invalid="ignore"):
             parts = _of_three(layouts) if count == 3 else _of_fewer(layouts, circles, count)
             keys = _Keys(*map(np.concatenate, zip(*parts, strict=True)))
+            spans = abs(np.linalg.det(keys.frame)) > _LEAST_SPAN  # defects in a line through the middle give no frame
+        keys = _Keys(*(column[spans] for column in keys))
         pairs = near_keys(keys.key, keys.kind, keys.photo, anchors[keys.photo] == count)
         for start in range(0, len(pairs), _PAIRS_AT_ONCE):
             one, other = pairs[start : start + _PAIRS_AT_ONCE].T

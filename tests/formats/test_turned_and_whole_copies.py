@@ -11,6 +11,7 @@ from support.moved_copies import CUTS, TURNS, cut, turned
 
 from pcb_boards.images import read_image, read_thumbnail
 from pcb_boards.importing import look_alikes
+from pcb_boards.importing.slanted_layouts import slanted_pairs
 from pcb_boards.records import MemoryFile, Shape
 from pcb_boards.synthetic import synthetic_source
 
@@ -81,6 +82,16 @@ def test_the_same_layout_with_other_pixels_is_no_turned_copy(tmp_path):
     assert (
         len(set(field(opened(tmp_path, originals(BAD[:1]) | files_of("b", turned(other, 20))), "photo").values())) == 2
     )
+
+
+def test_defects_on_a_diagonal_give_no_singular_map():
+    random = np.random.default_rng(0)
+    corners = (24 + 7 * random.permutation(80)[:3] for _ in range(300))
+    samples = [
+        replace(BAD[0], size=(640, 640), shapes=tuple(Shape("spur", (at, 608 - at, at + 32, 640 - at)) for at in each))
+        for each in corners
+    ]
+    assert slanted_pairs(samples, any_class=False) == []
 
 
 def test_chance_fits_of_single_defects_cost_few_decodes(monkeypatch):

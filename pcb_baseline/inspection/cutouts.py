@@ -27,6 +27,7 @@ from pcb_baseline.inspection.template import Template
 _FRINGE, _FRINGE_SHARE = 4, 0.1  # this near to a change, blur and JPEG leave less than this share of it
 _RIM = 2  # around a spot, which counts as its own
 _EDGE_HEIGHT, _BLURRED_EDGE = 0.6, 1.5  # from this share of its height, a fibre fades over so far
+_OPACITIES = 1, 0.8, 0.625, 0.5, 0.37
 _SURROUNDINGS = 10
 _THICKNESS_BLUR = 2.5
 _SAME_MATERIAL = 0.35  # of a change in colour: what is this near to the new colour is made of the same
@@ -136,13 +137,20 @@ class Cutout:
         photo, ground, new = self.photo.astype(np.float32), self.template.astype(np.float32), self._heart[0]
         distances = np.linalg.norm(ground[:, :, None] - self.track_colours, axis=3)
         other = self.track_colours[distances.argmax(axis=2)]
-        off_blend = _off_the_blend(photo, ground, new) - _off_the_blend(photo, other, new)
+        off_blend = _off_the_blend(photo, ground, self._own_colour) - _off_the_blend(photo, other, self._own_colour)
         through = off_blend.clip(0) / max(self._track_step, 1)
         cover = _share_of_the_way(photo, ground, new) * (self.strength >= 1)
         is_clear = _distance_to(cover, _EDGE_HEIGHT * np.percentile(cover[self._body], 75)) > _BLURRED_EDGE
         beside = _share_of_the_way(photo, ground, other) * is_clear
         is_plain = distances.min(axis=2) < _SAME_MATERIAL * self._track_step
         return blur(np.dstack([through, beside]) * is_plain[..., None], 1)[_grown(self.differs, 1)].max(axis=0)
+
+    @cached_property
+    def _own_colour(self) -> np.ndarray:
+        """What it would look like if it let nothing through: the colour that best explains it on all its grounds."""
+        (new, old), photo, ground = self._heart, self.photo[self._body], self.template[self._body].astype(np.float32)
+        colours = (old + (new - old) / opacity for opacity in _OPACITIES)
+        return min(colours, key=lambda colour: _off_the_blend(photo, ground, colour).mean())
 
     @cached_property
     def _pieces(self) -> np.ndarray:

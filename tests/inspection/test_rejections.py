@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cache
+from itertools import product
 
 import cv2
 import numpy as np
@@ -98,6 +99,18 @@ def test_copper_that_only_widens_a_fibre_along_it_is_still_called(label):
         fibred = with_line(fibred, points.mean(axis=0) + np.outer((-25, 25), along), WHITE, 2)
     calls = boxes(through_jpeg(fibred), against_fibres(as_jpeg=True))
     assert all(any(holds(box, *middle(shape.box)) for box in calls) for shape in shapes)
+
+
+def test_a_defect_that_shows_through_a_blurred_fibre_is_still_called():
+    def soft(photo, seed, places=None):
+        cover = cv2.GaussianBlur(with_fibres(np.zeros_like(photo), seed, places), (0, 0), 1.2) / 255 * 0.7
+        return through_jpeg(np.rint(photo + cover * (245.0 - photo)).astype(np.uint8))
+
+    reference = taught(plain(), [soft(good(shot=shot), shot) for shot in range(1, 11)])
+    for label, seed in product(["mouse_bite", "spur"], range(8)):
+        places = np.array([middle(shape.box) for shape in sample(label).shapes])
+        calls = boxes(soft(bad(label), seed, places), reference)
+        assert all(any(holds(box, *place) for box in calls) for place in places), (label, seed)
 
 
 @pytest.mark.parametrize(

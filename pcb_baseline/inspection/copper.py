@@ -14,7 +14,7 @@ _SIDE = 2.5  # pixels from an edge, where its colours are read
 _MOST_EDGES = 3000
 _MOST_PIXELS = 2_000_000
 _CLEAR_RATIO, _CLEAR_LEAD = 1.5, 4  # of the votes for one tone over those for the other
-_LEAN = 2  # votes: enough for the light tone in a photo, where it is the usual one
+_PLAIN_WIDTH = 6  # pixels: of a track whose shape is plain to see
 _LEAD_OVER_A_MASK = 20  # votes
 _MASK_SATURATION, _BACKLIT = 0.5, 0.25
 _LAMINATE_HUES = 15, 70  # degrees: an orange or yellow ground may be lighter than its copper
@@ -52,21 +52,29 @@ class Copper:
         shaped_light = self.is_shaped_light
         if self._is_scan:
             return bool(shaped_light)
-        light, dark = self._votes
         if shaped_light is None:
-            return True if self._is_under_a_mask or light > dark + _LEAN else None
+            return self._is_under_a_mask or self._is_light_when_enlarged() or None
+        light, dark = self._votes
         is_disputed = self._is_under_a_mask and not shaped_light and dark < _CLEAR_RATIO * light + _LEAD_OVER_A_MASK
         return None if is_disputed else shaped_light
 
     @property
     def is_shaped_light(self) -> bool | None:
         """What the shapes alone say, if they say it clearly."""
-        light, dark = self._votes
-        return light > dark if max(light, dark) > _CLEAR_RATIO * min(light, dark) + _CLEAR_LEAD else None
+        return _is_clearly_light(*self._votes)
 
     @cached_property
     def _votes(self) -> list[float]:
         return [copper_votes(mask, self._board) for mask in self._masks]
+
+    def _is_light_when_enlarged(self) -> bool:
+        """Fine tracks show their round ends only then. So does a pour's hatching, so this never speaks for dark."""
+        zoom = min(_PLAIN_WIDTH / self.finest, (_MOST_PIXELS / self._board.size) ** 0.5, 3)
+        if zoom <= 1:
+            return False
+        pixels = cv2.resize(self._pixels, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
+        board = cv2.resize(self._board, size_of(pixels), interpolation=cv2.INTER_NEAREST)
+        return bool(_is_clearly_light(*(copper_votes(mask, board, zoom) for mask in self._masks_of(pixels, board))))
 
     @cached_property
     def _is_under_a_mask(self) -> bool:
@@ -115,9 +123,16 @@ class Copper:
 
     @cached_property
     def _masks(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._masks_of(self._pixels, self._board)
+
+    def _masks_of(self, pixels: np.ndarray, board: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The light and the dark side of the board's usual edge."""
-        light = above(blur(self.tone(self._pixels), 0.7), self.middle_tone)
-        return light & self._board, ~light & self._board
+        light = above(blur(self.tone(pixels), 0.7), self.middle_tone)
+        return light & board, ~light & board
+
+
+def _is_clearly_light(light: float, dark: float) -> bool | None:
+    return light > dark if max(light, dark) > _CLEAR_RATIO * min(light, dark) + _CLEAR_LEAD else None
 
 
 def _middle(pixels: np.ndarray) -> np.ndarray:

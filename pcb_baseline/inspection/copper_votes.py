@@ -16,8 +16,8 @@ _LEAST_TURN = 2.4  # radians: more than any corner of a track
 _EVEN = 0.55  # an arc's mean curvature, as a share of its greatest
 
 
-def copper_votes(mask: np.ndarray, board: np.ndarray) -> float:
-    """`mask` is set where the board has that tone."""
+def copper_votes(mask: np.ndarray, board: np.ndarray, zoom: float = 1) -> float:
+    """`mask` is set where the board has that tone. `zoom` is how much it was enlarged."""
     outlines, nesting = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
     if not outlines:
         return 0.0
@@ -29,22 +29,22 @@ def copper_votes(mask: np.ndarray, board: np.ndarray) -> float:
     shaped = [
         at
         for at, outline in enumerate(outlines)
-        if not is_round[at] and at not in thin_rings and cv2.contourArea(outline) >= _SPECK
-        if not (at in solid and _is_slot_or_pad(outline))
+        if not is_round[at] and at not in thin_rings and cv2.contourArea(outline) >= _SPECK * zoom**2
+        if not (at in solid and _is_slot_or_pad(outline, zoom))
     ]
     in_view = {at: inside[*outlines[at][:, 0].T[::-1].astype(int)] > 0 for at in shaped}
     ends = {at: _round_ends(outlines[at], in_view[at]) for at in shaped}
     # A net is an island. Bare board is cut off only by a loop of copper, and then it usually has a net within.
     surrounding = {parents[at] for at in shaped}
     islands = [at for at in shaped if parents[at] < 0 and at not in surrounding and in_view[at].all()]
-    nets = sum(at not in solid or ends[at] > 0 or len(outlines[at]) > _SHORTEST_NET for at in islands)
+    nets = sum(at not in solid or ends[at] > 0 or len(outlines[at]) > _SHORTEST_NET * zoom for at in islands)
     return nets + sum(ends.values()) + _pad_votes(mask, [outlines[at] for at in holes])
 
 
-def _is_slot_or_pad(outline: np.ndarray) -> bool:
+def _is_slot_or_pad(outline: np.ndarray, zoom: float) -> bool:
     """The two look alike, so neither votes."""
     is_convex = cv2.contourArea(outline) > _CONVEX * cv2.contourArea(cv2.convexHull(outline))
-    return is_convex and len(outline) < 2 * _SHORTEST_NET
+    return is_convex and len(outline) < 2 * _SHORTEST_NET * zoom
 
 
 def _is_wide(hole: np.ndarray, around: np.ndarray) -> bool:

@@ -91,6 +91,15 @@ def test_under_a_coloured_mask_copper_is_light(channels):
     assert labels(bitten(photo), inspector_of(photo, board=(0, 0, 600, 400))) == ["mouse_bite"]
 
 
+def test_tracks_a_few_pixels_wide_show_that_they_are_copper():
+    photo = np.full((1200, 1600, 3), 70, np.uint8)
+    for x, y in np.mgrid[150:1500:260, 150:1100:200].reshape(2, -1).T.tolist():
+        cv2.line(photo, (x, y), (x + 100, y + x % 70), (200,) * 3, 14)
+        cv2.circle(photo, (x, y), 14, (200,) * 3, cv2.FILLED)
+    photo = cv2.resize(photo, (320, 240), interpolation=cv2.INTER_AREA)
+    assert inspector_of(photo, board=(0, 0, 320, 240)).summary["copper"] == "light"
+
+
 @pytest.mark.parametrize("gaps", ["thermal reliefs", "slots"])
 def test_small_gaps_in_a_pour_are_not_taken_for_nets(gaps):
     photo = stripes(170, 60)

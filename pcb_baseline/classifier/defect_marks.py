@@ -2,9 +2,10 @@
 
 import hashlib
 from bisect import bisect
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,7 +26,7 @@ THUMBNAIL = 8
 
 def defect_marks(rows: Sequence[CropRow], crops: Crops) -> dict[str, int | None]:
     """Each defect's mark, with the bits of its perceptual hash that a copy may change."""
-    defects = [defect for _, _, defect in _defects(rows, crops, TURNS[:1])]
+    defects = [defect for _, _, defect in _defects(rows, crops, as_copies=False)]
     index = _Index([(defect, _HASH_BITS) for defect in defects])
 
     def nearest_other(defect: _Defect) -> int:
@@ -44,14 +45,12 @@ def by_defect_marks(marks: Mapping[str, Any], rows: Sequence[CropRow], crops: Cr
     """The photos with a file most of whose defects are one marked photo's: a single one can match by chance."""
     index = _Index([(_Defect.of(key), allowed) for key, allowed in marks.items() if is_defect_mark(key)])
     defects = Counter(row.sample.name for row in rows if row.offset == (0, 0))
-    votes: Counter[tuple[str, str, Turn, str]] = Counter()
-    for row, turn, defect in _defects(rows, crops, TURNS):
-        near = index.near(defect, _MOST_CHANGED_IF_RESIZED)
-        alike = {
-            other.photo for other, changed, allowed in near if changed <= min(allowed, _most_changed(defect, other))
-        }
-        votes.update((row.photo, row.sample.name, turn, photo) for photo in alike)
-    return {photo for (photo, file, _, _), count in votes.items() if 2 * count > defects[file]}
+    votes: dict[tuple[str, str, Turn, str], set[str]] = defaultdict(set)
+    for row, turn, defect in _defects(rows, crops, as_copies=True):
+        for other, changed, allowed in index.near(defect, _MOST_CHANGED_IF_RESIZED):
+            if changed <= min(allowed, _most_changed(defect, other)):
+                votes[row.photo, row.sample.name, turn, other.photo].add(row.crop_id)
+    return {photo for (photo, file, _, _), alike in votes.items() if 2 * len(alike) > defects[file]}
 
 
 class _Defect(NamedTuple):
@@ -59,7 +58,7 @@ class _Defect(NamedTuple):
     photo: str
     side: int  # the photo's shorter one, in pixels
     place: tuple[int, ...]
-    perceptual_hash: bytes
+    perceptual_hash: bytes  # or several, of which the nearest counts
 
     @property
     def key(self) -> str:
@@ -93,9 +92,8 @@ class _Index:
         )
         if start == stop:
             return
-        changed = np.bitwise_count(self._hashes[start:stop] ^ np.frombuffer(defect.perceptual_hash, np.uint64)).sum(
-            axis=1
-        )
+        hashes = np.frombuffer(defect.perceptual_hash, np.uint64).reshape(-1, 1, _HASH_BITS // 64)
+        changed = np.bitwise_count(self._hashes[start:stop] ^ hashes).sum(axis=2).min(axis=0)
         alike = start + np.flatnonzero(changed <= most_changed)
         if not alike.size:
             return
@@ -113,19 +111,25 @@ def _most_changed(defect: _Defect, other: _Defect) -> int:
     return _MOST_CHANGED if (defect.side, defect.place) == (other.side, other.place) else _MOST_CHANGED_IF_RESIZED
 
 
-def _defects(rows: Sequence[CropRow], crops: Crops, turns: Sequence[Turn]) -> Iterator[tuple[CropRow, Turn, _Defect]]:
-    """Each defect as it would be after each turn. A crop of one colour shows nothing to know it by."""
+def _defects(rows: Sequence[CropRow], crops: Crops, *, as_copies: bool) -> Iterator[tuple[CropRow, Turn, _Defect]]:
+    """Each defect as it is, or as it was before any turn of the photo and any of its own box, which Roboflow makes.
+
+    A crop of one colour shows nothing to know it by.
+    """
     exact = [at for at, row in enumerate(rows) if row.offset == (0, 0) and not row.sample.is_crop]
     seen = [(rows[at], cells) for at in exact if (cells := thumbnail(crops[at], THUMBNAIL)).any()]
     if not seen:
         return
-    thumbnails = np.array([cells for _, cells in seen])
-    places = places_of([row.box for row, _ in seen], np.array([row.sample.size for row, _ in seen]))
+    thumbnails, boxes = np.array([cells for _, cells in seen]), np.array([row.box for row, _ in seen])
+    sizes, turns = np.array([row.sample.size for row, _ in seen]), TURNS if as_copies else TURNS[:1]
+    middles, halves = (boxes[:, :2] + boxes[:, 2:]) / 2, (boxes[:, 2:] - boxes[:, :2])[:, ::-1] / 2
+    places = [places_of(each, sizes).clip(0, 1) for each in (boxes, np.hstack([middles - halves, middles + halves]))]
     names = [(label_mark(row.label), photo_mark(row.photo), min(row.sample.size)) for row, _ in seen]
-    for turn in turns:
-        steps = np.rint(turned_places(places, turn) * _PLACE_STEPS).astype(int).tolist()
-        hashes = perceptual_hashes(turned_pictures(thumbnails, turn))
-        for (row, _), name, place, bits in zip(seen, names, steps, hashes, strict=True):
+    hashes = {turn: perceptual_hashes(turned_pictures(thumbnails, turn)) for turn in turns}
+    for turn, is_box_turned in product(turns, range(1 + as_copies)):
+        steps = np.rint(turned_places(places[is_box_turned], turn) * _PLACE_STEPS).astype(int).tolist()
+        possible = np.hstack([hashes[own] for own in turns if (own.swap != turn.swap) == is_box_turned])
+        for (row, _), name, place, bits in zip(seen, names, steps, possible, strict=True):
             yield row, turn, _Defect(*name, tuple(place), bits.tobytes())
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from statistics import median
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -74,7 +75,12 @@ def by_layout_marks(marks: Mapping[str, Any], rows: Sequence[CropRow], crops: Cr
 
     def is_slanted_copy(file: tuple[str, ImageFile]) -> bool:
         pixels = read_image(file[1])
-        return any(marked.bears_out(slant[0], _cut_again(*slant, pixels)) for slant in slants[file])
+        tries = [(slant[0], _cut_again(*slant, pixels)) for slant in slants[file]]
+        changed = [_median_change(*each) for each in tries]
+        old, copies = tries[int(np.argmin(changed))]
+        # Where the boxes are fixed, many photos fit, and a copy must be far nearer to one of them.
+        others = [each for each, (other, _) in zip(changed, tries, strict=True) if other.photo != old.photo]
+        return min(changed) <= _far_nearer_than(min(others, default=_FAR)) and marked.bears_out(old, copies)
 
     are_copies = map_photos(is_slanted_copy, list(slants))
     return found | {photo for (photo, _), is_copy in zip(slants, are_copies, strict=True) if is_copy}
@@ -97,7 +103,8 @@ class _Marked:
         for shape, turned in picture.hashes.items():
             defects, changed, photos = self._near(picture.shapes[shape].label, turned)
             others = changed[photos != photos[changed.min(axis=1).argmin()]] if len(defects) else changed
-            for near, turn in np.argwhere(changed <= min(_MOST_CHANGED_IF_CUT[0], others.min(initial=_FAR) // 2)):
+            allowed = min(_MOST_CHANGED_IF_CUT[0], _far_nearer_than(others.min(initial=_FAR)))
+            for near, turn in np.argwhere(changed <= allowed):
                 old = self.pictures[defects[near, 0]]
                 shared = shared_defects((old, picture), Cut(Defect(0, defects[near, 1]), Defect(1, shape)), TURNS[turn])
                 copies = {a: picture.hashes[b][turn] for a, b in shared if a in old.hashes and b in picture.hashes}
@@ -108,15 +115,16 @@ class _Marked:
     def bears_out(
         self, old: _Picture, copies: Mapping[int, np.ndarray], most_changed: Sequence[int] = _MOST_CHANGED_IF_SLANTED
     ) -> bool:
-        """Whether these hashes are those of its shapes. A defect alone must be unlike any other, as a dot is not."""
-        changed = [_changed(old.hashes[at][0], hashes) for at, hashes in copies.items()]
-        if not changed or np.median(changed) > most_changed[min(len(changed), len(most_changed)) - 1]:
+        """Whether these hashes are those of its shapes, and no other photo's. One alone must be unlike any other."""
+        if (changed := _median_change(old, copies)) > most_changed[min(len(copies), len(most_changed)) - 1]:
             return False
-        if len(changed) > 1:
-            return True
-        ((shape, hashes),) = copies.items()
-        _, apart, photos = self._near(old.shapes[shape].label, hashes[None])
-        return bool(apart[photos != old.photo].min(initial=_FAR) >= 2 * changed[0] + _LEAST_APART)
+        by_photo: dict[str, dict[int, int]] = defaultdict(lambda: dict.fromkeys(copies, _FAR))
+        for shape, hashes in copies.items():
+            _, apart, photos = self._near(old.shapes[shape].label, hashes[None])
+            for photo, bits in zip(photos.tolist(), apart.ravel().tolist(), strict=True):
+                by_photo[photo][shape] = min(by_photo[photo][shape], bits)
+        rival = min((median(own.values()) for photo, own in by_photo.items() if photo != old.photo), default=_FAR)
+        return rival >= (changed + _LEAST_APART / 3 if len(copies) > 1 else 2 * changed + _LEAST_APART)
 
     def _near(self, label: str, turned: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The marked defects that are anything like it, the bits that differ after each turn, and their photos."""
@@ -144,6 +152,14 @@ def _cut_again(old: _Picture, matrix: np.ndarray, picture: _Picture, pixels: np.
             cells = thumbnail(crop(again, (0, 0, x1 - x0, y1 - y0)), THUMBNAIL)
             hashes[at] = perceptual_hashes(cells[None]).view(np.uint64)[0]
     return hashes
+
+
+def _far_nearer_than(changed: float) -> float:
+    return (float(changed) - _LEAST_APART / 2) / 2
+
+
+def _median_change(old: _Picture, copies: Mapping[int, np.ndarray]) -> float:
+    return median(int(_changed(old.hashes[at][0], hashes)) for at, hashes in copies.items()) if copies else _FAR
 
 
 def _changed(hashes: np.ndarray, others: np.ndarray) -> np.ndarray:

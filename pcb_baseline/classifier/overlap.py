@@ -6,7 +6,7 @@ for each defect its place in the photo and a perceptual hash; for a ready crop, 
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,9 +21,13 @@ from pcb_boards.catalog import known_photo
 from pcb_boards.crop_sets import CropRow
 from pcb_boards.crop_store import Crops
 from pcb_boards.crops import crop
+from pcb_boards.importing.rules import origin, spelling
+from pcb_boards.paths import stem
+from pcb_boards.records import Sample
 
 RECORD_NAME = "training.json"
 _KNOWN_PHOTO = "hripcb"  # salts the mark of any named dataset's photo; stored records need this word
+_LEAST_BORNE_OUT = 0.25  # of the photos with a training photo's name, by their content
 _MOST_CHANGED_IN_FORMAT_1 = 8  # of 64
 
 
@@ -37,8 +41,9 @@ def read_record(model: str | Path) -> dict[str, Any] | None:
 
 def photo_marks(rows: Sequence[CropRow], crops: Crops) -> dict[str, int | None]:
     """What `trained_on` will know these rows' photos by. A defect's mark comes with the bits that may change."""
-    sure = dict.fromkeys(mark for _, mark in _sure_marks(rows))
-    return sure | defect_marks(rows, crops) | layout_marks(rows, crops) | crop_marks(rows, crops)
+    names = (_name_marks(sample)[0] for sample in _samples(rows))
+    plain = dict.fromkeys([*(mark for _, mark in _sure_marks(rows)), *names])
+    return plain | defect_marks(rows, crops) | layout_marks(rows, crops) | crop_marks(rows, crops)
 
 
 def trained_on(model: str | Path, rows: Sequence[CropRow], crops: Crops) -> set[str] | None:
@@ -53,7 +58,21 @@ def recognised(marks: Mapping[str, Any], rows: Sequence[CropRow], crops: Crops) 
     if any(value is not None and not is_defect_mark(key) and not is_crop_mark(key) for key, value in marks.items()):
         found |= _by_format_1_marks(marks, rows, crops)
     found |= by_defect_marks(marks, rows, crops) | by_crop_marks(marks, rows, crops)
-    return found | by_layout_marks(marks, rows, crops, found)
+    found |= by_layout_marks(marks, rows, crops, found)
+    # An exporter's copies can be changed beyond recognition, but keep their names. Unrelated sets share names too.
+    namesakes = {sample.photo for sample in _samples(rows) if any(mark in marks for mark in _name_marks(sample)[1:])}
+    return found | namesakes if len(found & namesakes) >= _LEAST_BORNE_OUT * len(namesakes) else found
+
+
+def _samples(rows: Sequence[CropRow]) -> Iterable[Sample]:
+    return {row.sample.name: row.sample for row in rows}.values()
+
+
+def _name_marks(sample: Sample) -> tuple[str, ...]:
+    """Its own mark, and those of the files that it is tied to by name: one of the two must be an exporter's copy."""
+    name = stem(sample.name)
+    as_copy, as_photo = (mark_of(kind, spelling(origin(name))) for kind in ("copy of", "named"))
+    return (as_photo, as_copy) if origin(name) == name else (as_copy, as_copy, as_photo)
 
 
 def _sure_marks(rows: Sequence[CropRow]) -> Iterator[tuple[int, str]]:

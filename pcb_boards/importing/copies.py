@@ -1,6 +1,5 @@
 """Which files are one photo, and keeping each photo in one split."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
@@ -10,13 +9,11 @@ from typing import NamedTuple
 from pcb_boards.catalog import known_photo
 from pcb_boards.importing.grouping import connected
 from pcb_boards.importing.look_alikes import find_copies
-from pcb_boards.importing.rules import apply_rule, origin
+from pcb_boards.importing.rules import apply_rule, origin, spelling
 from pcb_boards.importing.summary import Summary
 from pcb_boards.likeness import places_of, tolerance_of
 from pcb_boards.paths import parent
 from pcb_boards.records import SPLITS, Sample, Shape
-
-_PUNCTUATION = re.compile(r"\W")
 
 
 class Photos(NamedTuple):
@@ -32,7 +29,7 @@ def identify_photos(
     ruled = apply_rule("--photo-pattern", pattern, (s.image.name for s in samples)) if pattern else {}
     if pattern:
         summary.count("Files that --photo-pattern does not match", len(samples) - len(ruled))
-    derived = {_spelling(origin(sample.photo)) for sample in samples if origin(sample.photo) != sample.photo}
+    derived = {spelling(origin(sample.photo)) for sample in samples if origin(sample.photo) != sample.photo}
 
     def ties(sample: Sample) -> Iterator[Hashable]:
         yield "bytes", contents[sample.name]
@@ -41,7 +38,7 @@ def identify_photos(
         if sample.image.name in ruled:
             yield "rule", sample.board, ruled[sample.image.name]
         # A common name alone proves nothing: `train/1.jpg` and `test/1.jpg` are two photos.
-        name = _spelling(origin(sample.photo))
+        name = spelling(origin(sample.photo))
         yield ("origin", sample.board, name) if name in derived else ("stem", parent(sample.name), sample.photo)
 
     by_name = connected(map(ties, samples))
@@ -126,8 +123,3 @@ def _repeats(sample: Sample, other: Sample) -> bool:
 
 def _is_unnamed(shape: Shape) -> bool:
     return shape.label.startswith("class_")
-
-
-def _spelling(name: str) -> str:
-    """Roboflow turns the dots and spaces of a name into hyphens."""
-    return _PUNCTUATION.sub("-", name.casefold())

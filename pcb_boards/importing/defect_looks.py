@@ -1,8 +1,8 @@
 """How alike two photos are at their defects."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -20,6 +20,16 @@ _CLOSE_AGREEMENT = 0.02  # of thumbnails: turns this near to the best are tried 
 _LEAST_AGREEMENT = 0.9  # of thumbnails, for the patches to be compared
 _SLANT_BLUR = 1.2  # pixels of a patch; it hides the rounding of the boxes
 THUMBNAIL = 8
+# Correlations. A rare layout is nearly proof in itself.
+ALIKE_IF_RARE, ALIKE_IF_RARE_AND_SINGLE = 0.95, 0.98
+MOST_OF_RARE_LAYOUT = 12
+
+
+class Copy(NamedTuple):
+    first: int
+    second: int
+    is_upright: bool
+    is_sure: bool  # if not, the two may only look alike, and neither may be left out for the other
 
 
 @dataclass(frozen=True)
@@ -119,19 +129,18 @@ def compare_slanted(first: Look, second: Look, matrix: np.ndarray) -> float:
     return float(np.median(correlations or [0]))
 
 
-def compare_defects(first: Look, first_box: Box, second: Look, second_box: Box) -> Iterator[tuple[float, Turn]]:
-    """The correlation of two defects, wherever each lies, after each turn of the second that makes them alike."""
+def compare_defects(first: Look, first_box: Box, second: Look, second_box: Box, turn: Turn) -> float:
+    """The correlation of two defects, wherever each lies, after this turn of the second. 0 if they are unalike."""
     a, b = first.boxes.index(first_box), second.boxes.index(second_box)
-    for turn in TURNS:
-        if abs(np.vdot(first.thumbnails[a], turned_pictures(second.thumbnails[b, None], turn))) >= _LEAST_AGREEMENT:
-            ours, theirs = (
-                places_of(np.subtract(shown, box[:2] * 2), np.subtract(box[2:], box[:2]))
-                for shown, box in ((first.shown[a], first_box), (second.shown[b], second_box))
-            )
-            patch = turned_pictures(second.patches[b][None], turn)[0]
-            one, other = _shared(first.patches[a], ours, patch, turned_places(theirs, turn))
-            if len(one):
-                yield float(correlation(one, other)), turn
+    if abs(np.vdot(first.thumbnails[a], turned_pictures(second.thumbnails[b, None], turn))) < _LEAST_AGREEMENT:
+        return 0.0
+    ours, theirs = (
+        places_of(np.subtract(shown, box[:2] * 2), np.subtract(box[2:], box[:2]))
+        for shown, box in ((first.shown[a], first_box), (second.shown[b], second_box))
+    )
+    patch = turned_pictures(second.patches[b][None], turn)[0]
+    one, other = _shared(first.patches[a], ours, patch, turned_places(theirs, turn))
+    return float(correlation(one, other)) if len(one) else 0.0
 
 
 def _shared(one: np.ndarray, one_window: np.ndarray, other: np.ndarray, other_window: np.ndarray) -> list[np.ndarray]:

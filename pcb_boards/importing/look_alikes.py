@@ -6,21 +6,27 @@ a photo is decoded only if another has its layout. Ready crops and good boards h
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from functools import partial
-from itertools import combinations, islice
-from typing import NamedTuple
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from itertools import combinations
 
 import numpy as np
 
 from pcb_boards.crop_sets import check_photos
 from pcb_boards.importing.board_copies import copies_of_boards
 from pcb_boards.importing.crop_copies import copies_of_crops
-from pcb_boards.importing.cut_layouts import Cut, cut_pairs, shared_defects
-from pcb_boards.importing.defect_looks import THUMBNAIL, Look, compare, compare_defects, compare_slanted, look_at
+from pcb_boards.importing.defect_looks import (
+    ALIKE_IF_RARE,
+    ALIKE_IF_RARE_AND_SINGLE,
+    MOST_OF_RARE_LAYOUT,
+    THUMBNAIL,
+    Copy,
+    Look,
+    compare,
+    look_at,
+)
 from pcb_boards.importing.grouping import connected, similar_blocks
+from pcb_boards.importing.moved_copies import moved_copies
 from pcb_boards.importing.shared_areas import IDENTICAL
-from pcb_boards.importing.slanted_layouts import Slant, slanted_pairs
 from pcb_boards.likeness import TURNS, places_of, tolerance_of, turned_pictures
 from pcb_boards.pixels import UPRIGHT
 from pcb_boards.records import Sample
@@ -29,23 +35,8 @@ from pcb_boards.workers import map_photos
 _NEIGHBOURS = 2
 # A copy stands out: its thumbnail is far nearer than that of a typical neighbour, or is all but the same.
 _TYPICAL_NEIGHBOUR, _NEARER, _ALL_BUT_SAME = 12, 0.25, 0.998
-# Correlations. A rare layout is nearly proof in itself; among fixed regions, only the pixels tell.
-_ALIKE_IF_RARE, _ALIKE_IF_RARE_AND_SINGLE, _ALIKE_IF_COMMON = 0.95, 0.98, 0.99
+_ALIKE_IF_COMMON = 0.99  # a correlation: among fixed regions, only the pixels tell
 _BLUR = 8  # divided by the pixels compared, this much correlation is lost to JPEG and resizing
-_MOST_OF_RARE_LAYOUT = 12
-_ALIKE_IF_SLANTED, _ALIKE_IF_SLANTED_AND_SINGLE = 0.9, 0.95
-_SURE_LAYOUT = 3  # defects
-_LEAST_TRIES, _SHARE_TRIED, _TRIES_A_COPY = 16, 0.02, 20  # in photos decoded
-
-
-class Copy(NamedTuple):
-    first: int
-    second: int
-    is_upright: bool
-    is_sure: bool  # if not, the two may only look alike, and neither may be left out for the other
-
-
-_Guess = tuple[int, int, Callable[[Look, Look], Copy | None]]  # two samples, and the check of their pixels
 
 
 def find_copies(samples: Sequence[Sample], photos: Sequence[Hashable], contents: Mapping[str, str]) -> Iterator[Copy]:
@@ -75,7 +66,7 @@ def find_copies(samples: Sequence[Sample], photos: Sequence[Hashable], contents:
     for members in layouts:
         yield from _copies_among({at: look for at in members if (look := next(looks))})
     if located := distinct(located):
-        for copy in _moved_copies([samples[at] for at in located], [photos[at] for at in located], any_class):
+        for copy in moved_copies([samples[at] for at in located], [photos[at] for at in located], any_class):
             yield copy._replace(first=located[copy.first], second=located[copy.second])
 
 
@@ -87,53 +78,12 @@ def _whole_copies(samples: Sequence[Sample], members: list[int], *, are_crops: b
         yield Copy(first, second, match.is_upright, is_sure)
 
 
-def _moved_copies(samples: Sequence[Sample], photos: Sequence[Hashable], any_class: bool) -> Iterator[Copy]:
-    """Those whose defects are in other places: they were turned by some angle, or cut."""
-
-    def slanted(slant: Slant, one: Look, other: Look) -> Copy | None:
-        least = _ALIKE_IF_SLANTED if slant.defects > 1 else _ALIKE_IF_SLANTED_AND_SINGLE
-        is_copy = compare_slanted(one, other, slant.matrix) >= least
-        return Copy(slant.first, slant.second, False, slant.defects >= _SURE_LAYOUT) if is_copy else None
-
-    def cut_out(cut: Cut, one: Look, other: Look) -> Copy | None:
-        first, second = (samples[picture].shapes[shape].box for picture, shape in cut)
-        is_copy = any(
-            len(shared_defects(samples, cut, turn)) > (correlation < _ALIKE_IF_RARE_AND_SINGLE)
-            for correlation, turn in compare_defects(one, first, other, second)
-            if correlation >= _ALIKE_IF_RARE
-        )
-        # Never sure: each may have defects that the other lacks, so neither can stand for the other.
-        return Copy(cut.first.picture, cut.second.picture, False, False) if is_copy else None
-
-    looks: dict[int, Look | None] = {}
-    slants = (each for each in slanted_pairs(samples, any_class=any_class) if photos[each.first] != photos[each.second])
-    yield from _borne_out(samples, ((each.first, each.second, partial(slanted, each)) for each in slants), looks)
-    cuts = ((cut.first.picture, cut.second.picture, partial(cut_out, cut)) for cut in cut_pairs(samples, photos))
-    yield from _borne_out(samples, cuts, looks)
-
-
-def _borne_out(samples: Sequence[Sample], guesses: Iterator[_Guess], looks: dict[int, Look | None]) -> Iterator[Copy]:
-    """A few defects often fit by chance, so the search goes on only while the pixels bear enough of them out."""
-    tries, joined = max(_LEAST_TRIES, _SHARE_TRIED * len(samples)), set()
-    while batch := list(islice(guesses, _LEAST_TRIES)):
-        unseen = list({at for guess in batch for at in guess[:2]} - looks.keys())
-        if (tries := tries - len(unseen)) < -2 * _LEAST_TRIES:
-            return
-        looks |= zip(unseen, map_photos(partial(look_at, most=None), [samples[at] for at in unseen]), strict=True)
-        for first, second, check in batch:
-            one, other = looks[first], looks[second]
-            if (first, second) not in joined and one and other and (copy := check(one, other)):
-                tries += _TRIES_A_COPY
-                joined.add((first, second))
-                yield copy
-
-
 def _copies_among(looks: dict[int, Look]) -> Iterator[Copy]:
     """In rounds, with one of each photo going on: its closest copies would otherwise hide those further off."""
     members, compared = list(looks), set()
     while len(members) > 1:
-        is_rare = len(members) <= _MOST_OF_RARE_LAYOUT
-        if_rare = _ALIKE_IF_RARE if len(looks[members[0]].boxes) > 1 else _ALIKE_IF_RARE_AND_SINGLE
+        is_rare = len(members) <= MOST_OF_RARE_LAYOUT
+        if_rare = ALIKE_IF_RARE if len(looks[members[0]].boxes) > 1 else ALIKE_IF_RARE_AND_SINGLE
         least, blur = (if_rare, _BLUR) if is_rare else (_ALIKE_IF_COMMON, 0)
         ties = [[at] for at in members]
         for one, other in (

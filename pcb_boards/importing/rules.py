@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pcb_boards.paths import file_name
 
 _DERIVED = re.compile(r"(?:(?:[_.](?:jpe?g|png|bmp|tiff?|webp))*\.rf\.[0-9a-z]+|_roi_?\d+)$", re.IGNORECASE)
+_PUNCTUATION = re.compile(r"\W")
 
 
 def origin(name: str) -> str:
@@ -13,6 +14,11 @@ def origin(name: str) -> str:
     while (shorter := _DERIVED.sub("", name)) and shorter != name:
         name = shorter
     return name
+
+
+def spelling(name: str) -> str:
+    """Roboflow turns the dots and spaces of a name into hyphens."""
+    return _PUNCTUATION.sub("-", name.casefold())
 
 
 def apply_rule(option: str, pattern: str, paths: Iterable[str]) -> dict[str, str]:

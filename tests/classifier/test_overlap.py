@@ -4,8 +4,9 @@ from dataclasses import replace
 import pytest
 from PIL import Image, ImageDraw
 from support.exports import CHANGES, changed_copy, encode, opened, voc
-from support.moved_copies import CUTS, TURNS, cut, turned
+from support.moved_copies import CUTS, TURNS, boards_with_fixed_boxes, cut, turned
 
+from pcb_baseline.classifier.layout_marks import by_layout_marks
 from pcb_baseline.classifier.overlap import photo_marks, recognised
 from pcb_boards.crop_sets import cut_crops, split_rows
 from pcb_boards.images import read_image
@@ -47,6 +48,43 @@ def test_cut_and_turned_copies_are_recognised_whichever_was_trained_on(marks, tm
     assert recognised(marks, *rows_and_crops(copies)) == {str(at) for at in range(len(TRAINED))}
     trained = replace(copies, samples=[sample for sample in copies.samples if int(sample.photo) < len(TRAINED)])
     assert recognised(marks_of(trained), *rows_and_crops(SOURCE)) == {sample.photo for sample in TRAINED}
+
+
+def with_boxes_changed(sample, change):
+    """Roboflow's augmentations of the bounding boxes alone."""
+    picture, objects = Image.fromarray(read_image(sample.image)), []
+    for at, shape in enumerate(sample.shapes):
+        x0, y0, x1, y1 = shape.box
+        part = change(picture.crop(shape.box), at)
+        x, y = (x0 + x1 - part.width) // 2, (y0 + y1 - part.height) // 2
+        picture.paste(part, (x, y))
+        objects.append((shape.label, (x, y, x + part.width, y + part.height)))
+    return encode(picture), voc(*objects, size=picture.size)
+
+
+def test_a_copy_whose_boxes_were_each_turned_is_recognised(marks, tmp_path):
+    files = {}
+    for at, sample in enumerate(TRAINED + OTHERS):
+        files[f"{at}.jpg"], files[f"{at}.xml"] = with_boxes_changed(sample, lambda part, at: part.transpose(at % 7))
+    assert recognised(marks, *rows_and_crops(opened(tmp_path, files))) == {str(at) for at in range(len(TRAINED))}
+
+
+@pytest.mark.parametrize(("samples", "expected"), [(TRAINED, len(TRAINED)), (OTHERS, 0)])
+def test_an_exporters_names_count_where_the_content_bears_some_of_them_out(marks, tmp_path, samples, expected):
+    files = {}
+    for at, (sample, namesake) in enumerate(zip(samples, TRAINED, strict=True)):
+        name = f"{namesake.photo}_jpg.rf.{at}abc"
+        copy = with_boxes_changed(sample, lambda part, _, at=at: part.rotate(40 * (at > 1), expand=True))
+        files[f"{name}.jpg"], files[f"{name}.xml"] = copy
+    assert len(recognised(marks, *rows_and_crops(opened(tmp_path, files)))) == expected
+
+
+@pytest.mark.parametrize("moves", ["shifted", "turned"])
+def test_other_boards_with_the_same_fixed_boxes_are_not_cuts_or_turns_of_them(tmp_path, moves):
+    boards = opened(tmp_path, boards_with_fixed_boxes(TRAINED[0], 60, moves))
+    samples = [replace(sample, photo=sample.name) for sample in boards.samples]
+    trained, new = (replace(boards, samples=each) for each in (samples[:40], samples[40:]))
+    assert by_layout_marks(marks_of(trained), *rows_and_crops(new), known=set()) == set()
 
 
 def test_a_dot_like_many_others_does_not_make_a_tile_a_copy(tmp_path):

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from PIL import Image
 from support.exports import CHANGES, changed_copy, encode, field, noise, opened, voc
-from support.moved_copies import CUTS, TURNS, cut, turned
+from support.moved_copies import CUTS, TURNS, boards_with_fixed_boxes, cut, turned
 
 from pcb_boards.images import read_image, read_thumbnail
-from pcb_boards.importing import look_alikes
+from pcb_boards.importing import look_alikes, moved_copies
 from pcb_boards.importing.slanted_layouts import slanted_pairs
 from pcb_boards.records import MemoryFile, Shape
 from pcb_boards.synthetic import synthetic_source
@@ -72,6 +72,21 @@ def test_the_same_boxes_cut_from_another_board_are_no_copy(tmp_path, change):
     assert len(set(field(opened(tmp_path, files), "photo").values())) == 2
 
 
+@pytest.mark.parametrize("joints", [1, 5])
+@pytest.mark.parametrize("moves", ["shifted", "turned"])
+def test_boards_with_the_same_fixed_boxes_are_not_cuts_or_turns_of_each_other(tmp_path, moves, joints):
+    samples = opened(tmp_path, boards_with_fixed_boxes(BAD[0], 40, moves, joints)).samples
+    assert len(samples) == 40
+    assert not list(moved_copies.moved_copies(samples, range(40), any_class=False))
+
+
+def test_many_turned_copies_of_one_photo_are_one(tmp_path):
+    files = originals(BAD)
+    for angle in range(9, 360, 18):
+        files |= files_of(f"b{angle}", turned(BAD[0], angle, expand=True))
+    assert set(field(opened(tmp_path, files), "photo").values()) == {"a0", "a1", "a2"}
+
+
 def test_turned_copies_find_each_other_without_their_original(tmp_path):
     files = originals(BAD[1:]) | files_of("x", turned(BAD[0], 9)) | files_of("y", turned(BAD[0], -14))
     assert field(opened(tmp_path, files), "photo") == {"a0.jpg": "a0", "a1.jpg": "a1", "x.jpg": "x", "y.jpg": "x"}
@@ -96,7 +111,7 @@ def test_defects_on_a_diagonal_give_no_singular_map():
 
 def test_chance_fits_of_single_defects_cost_few_decodes(monkeypatch):
     decoded, corners = [], np.random.default_rng(0).integers(1, 600, (2000, 2)).tolist()
-    monkeypatch.setattr(look_alikes, "look_at", lambda sample, most: decoded.append(sample))
+    monkeypatch.setattr(moved_copies, "look_at", lambda sample, most: decoded.append(sample))
     monkeypatch.setattr(look_alikes, "_same_layouts", lambda *_: ())
     samples = [
         replace(BAD[0], name=str(at), size=(640, 640), shapes=(Shape("spur", (x, y, x + 30, y + 30)),))

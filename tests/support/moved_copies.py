@@ -1,10 +1,13 @@
 """Copies whose defects are in other places than the photo's."""
 
+from dataclasses import replace
+
 import numpy as np
 from PIL import Image
 from support.exports import encode, voc
 
 from pcb_boards.images import read_image
+from pcb_boards.records import MemoryFile, Shape
 
 SQUARE = (480, 480)
 TURNS = {
@@ -43,6 +46,25 @@ def cut(sample, around=None, scale=(1, 1), flip=None):
         return picture if flip is None else picture.transpose(flip)
 
     return _exported(sample, changed)
+
+
+def boards_with_fixed_boxes(like, count, moves, joints=5):
+    """Files of different boards. Each one's joints are much like the last one's, and it lies a little differently."""
+    random, spots = np.random.default_rng(0), [(150, 110), (70, 60), (210, 50), (90, 190), (240, 170)][:joints]
+    usual, shapes = (
+        random.integers(40, 215, (joints, 4, 4, 3)),
+        [Shape("joint", (x, y, x + 32, y + 32)) for x, y in spots],
+    )
+    files = {}
+    for number in range(count):
+        board = Image.new("RGB", (320, 240), "darkgreen")
+        for spot, joint in zip(spots, usual + random.normal(0, 8, usual.shape), strict=True):
+            board.paste(Image.fromarray(joint.astype("uint8")).resize((32, 32)), spot)
+        sample = replace(like, image=MemoryFile("board", encode(board)), shapes=tuple(shapes), size=board.size)
+        around, angle = (random.integers(0, 20, 4) + np.array([90, 70, 100, 90])).tolist(), random.uniform(-8, 8)
+        moved = cut(sample, around) if moves == "shifted" else turned(sample, angle)
+        files[f"{number}.jpg"], files[f"{number}.xml"] = moved
+    return files
 
 
 def _exported(sample, changed):

@@ -78,6 +78,7 @@ class _Index:
     def __init__(self, known: list[tuple[_Defect, int]]) -> None:
         self._known = sorted(known, key=lambda entry: (entry[0].label, entry[0].place))
         self._keys = [(defect.label, defect.place[0]) for defect, _ in self._known]
+        self._tops = [defect.place[1] for defect, _ in self._known]
         self._places = np.array([defect.place for defect, _ in self._known])
         self._tolerances = np.array([_tolerance(defect.side) for defect, _ in self._known])
         hashes = b"".join(defect.perceptual_hash for defect, _ in self._known)
@@ -86,11 +87,10 @@ class _Index:
 
     def near(self, defect: _Defect, most_changed: int) -> Iterator[tuple[_Defect, int, int]]:
         """The few most alike of its class at its place, each with the bits that differ and the bits that may."""
-        own = _tolerance(defect.side)
-        start, stop = (
-            bisect(self._keys, (defect.label, defect.place[0] + way * max(own, self._widest))) for way in (-1, 1)
-        )
-        if start == stop:
+        own, (left, top, _, _) = _tolerance(defect.side), defect.place
+        reach = max(own, self._widest)
+        start, stop = bisect(self._keys, (defect.label, left - reach)), bisect(self._keys, (defect.label, left + reach))
+        if not any(abs(other - top) <= reach for other in self._tops[start:stop]):  # as a rule; quicker than numpy
             return
         hashes = np.frombuffer(defect.perceptual_hash, np.uint64).reshape(-1, 1, _HASH_BITS // 64)
         changed = np.bitwise_count(self._hashes[start:stop] ^ hashes).sum(axis=2).min(axis=0)

@@ -20,6 +20,7 @@ _LEAST_OVERLAP = 0.2  # of the smaller picture, if they share one defect only
 _LARGEST_TILE = 0.8  # of the picture that it was cut from, if it was resized too
 _WORDS = re.compile(r"[^\W_]+")
 _MOST_WORDS = 24
+_MOST_COMPARED = 200  # defects, the nearest to those that are laid on each other
 _NEIGHBOURS, _MOST_PARTNERS = 2, 32
 
 
@@ -129,25 +130,30 @@ def shared_defects(pictures: Sequence[Annotated], cut: Cut, turn: Turn) -> list[
     theirs = (theirs - anchors[1]) * scale + anchors[0]
     # The scale is known only from the two boxes, so its error grows with the distance from them.
     slack = _SLACK * np.maximum(scale, 1) + is_resized * abs(theirs - anchors[0]) * np.tile((1 / sides).sum(axis=0), 2)
-    if (abs(theirs[-1] - ours[-1]) <= _SLACK).all():  # the whole picture, which other searches know better
+    our_frame, their_frame, frame_slack = ours[-1], theirs[-1], slack[-1]
+    if (abs(their_frame - our_frame) <= _SLACK).all():  # the whole picture, which other searches know better
         return []
-    meet = (abs(ours[:-1, None] - theirs[:-1]) <= slack[:-1]).all(axis=2)
-    meet &= np.equal.outer(*([shape.label for shape in each.shapes] for each in (first, second)))
+    distances = [abs(boxes[:-1] - anchors[0]).max(axis=1) for boxes in (ours, theirs)]
+    reach = np.sort(np.concatenate(distances))[:_MOST_COMPARED][-1]
+    a, b = (np.flatnonzero(each <= reach) for each in distances)
+    ours, theirs, slack = ours[a], theirs[b], slack[b]
+    meet = (abs(ours[:, None] - theirs) <= slack).all(axis=2)
+    meet &= np.equal.outer([first.shapes[at].label for at in a], [second.shapes[at].label for at in b])
     # A defect on the edge of either may have been cut, or dropped.
-    missed = _lie_in(ours[:-1], theirs[-1], slack[-1]) & _lie_in(ours[:-1], ours[-1], _SLACK) & ~meet.any(axis=1)
-    extra = _lie_in(theirs[:-1], ours[-1], slack[:-1]) & _lie_in(theirs[:-1], theirs[-1], _SLACK) & ~meet.any(axis=0)
+    missed = _lie_in(ours, their_frame, frame_slack) & _lie_in(ours, our_frame, _SLACK) & ~meet.any(axis=1)
+    extra = _lie_in(theirs, our_frame, slack) & _lie_in(theirs, their_frame, _SLACK) & ~meet.any(axis=0)
     shared = min(meet.any(axis=0).sum(), meet.any(axis=1).sum())
     if 4 * (missed.sum() + extra.sum()) >= shared:
         return []
     if shared == 1:
         if is_resized:  # any defect can be stretched to fit any other
             is_even = abs(np.linalg.det(sides)) <= sides.max() * _ROUNDING
-            is_cut = is_even and _is_a_tile(ours[-1], theirs[-1], slack[-1])
+            is_cut = is_even and _is_a_tile(our_frame, their_frame, frame_slack)
         else:
-            is_cut = _overlap(ours[-1], theirs[-1]) >= _LEAST_OVERLAP
+            is_cut = _overlap(our_frame, their_frame) >= _LEAST_OVERLAP
         if not is_cut:
             return []
-    return [(one, other) for one, other in np.argwhere(meet).tolist()]
+    return [(int(a[one]), int(b[other])) for one, other in np.argwhere(meet)]
 
 
 def _is_a_tile(one: np.ndarray, other: np.ndarray, slack: np.ndarray) -> bool:

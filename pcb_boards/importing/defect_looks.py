@@ -115,9 +115,9 @@ def compare_slanted(first: Look, second: Look, matrix: np.ndarray) -> float:
         across, down = (x1 - x0) / width, (y1 - y0) / height
         return np.array([[across, 0, x0 + across / 2], [0, down, y0 + down / 2], [0, 0, 1]])
 
-    correlations, turn = [], np.eye(3)
+    correlations, turn, largest = [], np.eye(3), first.places[:_MOST_PATCHES]
     turn[:2, :2] = matrix
-    middles = (first.places[:, :2] + first.places[:, 2:] - 1) @ matrix.T / 2 + 0.5
+    middles = (largest[:, :2] + largest[:, 2:] - 1) @ matrix.T / 2 + 0.5
     inside = (middles[:, None] > second.places[:, :2]) & (middles[:, None] < second.places[:, 2:])
     for a, b in np.argwhere(inside.all(axis=2)):
         one, warp = first.patches[a], (np.linalg.inv(from_patch(second, b)) @ turn @ from_patch(first, a))[:2]

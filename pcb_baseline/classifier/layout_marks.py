@@ -147,8 +147,11 @@ def _cut_again(old: _Picture, matrix: np.ndarray, picture: _Picture, pixels: np.
         nearest = centres[np.linalg.norm(centres - expected, axis=1).argmin()]
         if (abs(np.linalg.solve(linear, nearest - expected)) < np.array([x1 - x0, y1 - y0]) / 4).all():
             corner = nearest - 0.5 + linear @ (np.add((x0, y0), 0.5) - centre)
+            reach = abs(linear) @ (x1 - x0, y1 - y0) + 2
+            (left, top), (right, bottom) = np.array([nearest - reach, nearest + reach]).clip(0).astype(int)
+            around = pixels[top:bottom, left:right]  # OpenCV cannot turn a whole line scan
             flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-            again = cv2.warpAffine(pixels, np.c_[linear, corner], (x1 - x0, y1 - y0), flags=flags)
+            again = cv2.warpAffine(around, np.c_[linear, corner - (left, top)], (x1 - x0, y1 - y0), flags=flags)
             cells = thumbnail(crop(again, (0, 0, x1 - x0, y1 - y0)), THUMBNAIL)
             hashes[at] = perceptual_hashes(cells[None]).view(np.uint64)[0]
     return hashes

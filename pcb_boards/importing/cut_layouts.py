@@ -20,7 +20,7 @@ _LEAST_OVERLAP = 0.2  # of the smaller picture, if they share one defect only
 _LARGEST_TILE = 0.8  # of the picture that it was cut from, if it was resized too
 _WORDS = re.compile(r"[^\W_]+")
 _MOST_WORDS = 24
-_MOST_COMPARED = 200  # defects, the nearest to those that are laid on each other
+_MOST_COMPARED = 200  # defects of a picture
 _NEIGHBOURS, _MOST_PARTNERS = 2, 32
 
 
@@ -78,10 +78,8 @@ def _with_like_neighbours(pictures: Sequence[Annotated], whole: list[list[int]])
 
 
 def _neighbours(picture: Annotated, places: list[int]) -> set[tuple[int, int]]:
-    """Each of these shapes with its nearest ones, both ways round. Of very many, a band at the left is enough."""
-    corners = dict(
-        sorted(((at, picture.shapes[at].box[:2]) for at in places), key=lambda each: each[1])[:_MOST_PARTNERS]
-    )
+    """Each of these shapes with its nearest ones, both ways round."""
+    corners = {at: picture.shapes[at].box[:2] for at in places[:_MOST_COMPARED]}
     pairs = {
         (one, other)
         for one, corner in corners.items()

@@ -230,14 +230,17 @@ def cut_out(spot: Spot, comparison: Comparison, strength: np.ndarray, template: 
 
 def _farthest_along(thread: np.ndarray, start: np.ndarray) -> np.ndarray:
     """The row and column that are reached last from `start`, however the thread winds. Short gaps are jumped."""
-    reached, last = np.zeros_like(thread), start
-    reached[*start] = True
+    left, reached = thread.astype(np.uint8), np.zeros(thread.shape, np.uint8)
+    reached[*start] = 1
+    new, reaches = reached, [disc(reach) for reach in (1, 2, 2 * _AT_AN_END + 2)]
     while True:
-        steps = (_grown(reached, reach) & thread & ~reached for reach in (1, 2, 2 * _AT_AN_END + 2))
-        if (new := next((step for step in steps if step.any()), None)) is None:
-            return last
-        reached |= new
-        last = np.argwhere(new)[0]
+        left, reached = left & ~new, reached | new
+        for reach in reaches:
+            if cv2.hasNonZero(step := cv2.bitwise_and(cv2.dilate(reached, reach), left)):
+                new = step
+                break
+        else:
+            return np.argwhere(new)[0]
 
 
 def _off_the_blend(colours: np.ndarray, ground: np.ndarray, cover: np.ndarray) -> np.ndarray:

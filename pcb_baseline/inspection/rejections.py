@@ -8,6 +8,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -32,7 +33,8 @@ _CROWD = 2 * MOST_SPOTS // 3  # only the strongest spots are listed, so a board 
 _MOST_POINTS = 96  # of one rejection
 _MOST_PIXELS = 4000  # a larger spot is never dismissed by its look
 _PROBES = 24  # points of a spot, by which its kin are found
-_AT_A_TIME, _MOST_CONSULTED = 8, 128  # rejections
+_MOST_CONSULTED = 128  # rejections
+_CONSULTED = 0, 2, 8, 16, 32, 64, _MOST_CONSULTED  # the first few explain most pixels
 
 
 class Rejection(NamedTuple):
@@ -120,8 +122,9 @@ class Rejections:
     def _explain(self, cutout: Cutout, among: list[int]) -> bool:
         """Whether together they leave nothing of it that could be a defect."""
         is_left = np.ones(len(cutout.points), bool)
-        for start in range(0, min(len(among), _MOST_CONSULTED), _AT_A_TIME):
-            samples = [self._samples[index] for index in among[start : start + _AT_A_TIME]]
+        for start, stop in pairwise(_CONSULTED):
+            if not (samples := [self._samples[index] for index in among[start:stop]]):
+                break
             is_left[is_left] = ~explained(cutout.points[is_left], samples).any(axis=1)
             left = np.zeros_like(cutout.pixels)
             left[cutout.pixels] = is_left

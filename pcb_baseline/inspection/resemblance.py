@@ -17,17 +17,18 @@ def explained(points: np.ndarray, samples: list[np.ndarray]) -> np.ndarray:
 
     What lies on the board lets a share of the ground through, so on another ground its colour moves by that share.
     """
-    theirs, starts = np.vstack(samples), np.cumsum([0, *map(len, samples[:-1])])
+    # A row for each measure: in this order numpy is several times as fast.
+    theirs, starts = np.vstack(samples).T.copy(), np.cumsum([0, *map(len, samples[:-1])])
     found = []
-    for ours in np.array_split(points, -(-len(points) * len(theirs) // _MOST_PAIRS)):
-        alike = np.abs(ours[:, 6:7] - theirs[:, 6]) < _HEIGHT_WITHIN
-        alike &= np.abs(ours[:, 7:8] - theirs[:, 7]) < _THICKNESS_WITHIN
-        rows, columns = np.nonzero(alike)
-        new, old = np.split(ours[rows, :6] - theirs[columns, :6], 2, axis=1)
-        through = (np.vecdot(new, old) / (np.vecdot(old, old) + 1)).clip(0, 1 - _LEAST_OPACITY * ours[rows, 6])
-        off = new - through[:, None] * old
-        within = _NOISE + _COLOUR_WITHIN * np.linalg.norm(ours[:, :3] - ours[:, 3:6], axis=1)
-        alike[rows, columns] = np.vecdot(off, off) < within[rows] ** 2
+    for ours in np.array_split(points.T.copy(), -(-len(points) * theirs.shape[1] // _MOST_PAIRS), axis=1):
+        alike = np.abs(ours[6, :, None] - theirs[6]) < _HEIGHT_WITHIN
+        alike &= np.abs(ours[7, :, None] - theirs[7]) < _THICKNESS_WITHIN
+        rows, columns = np.divmod(pairs := np.flatnonzero(alike), theirs.shape[1])
+        new, old = np.split(ours[:6].take(rows, axis=1) - theirs[:6].take(columns, axis=1), 2)
+        most_through = 1 - _LEAST_OPACITY * ours[6].take(rows)
+        off = new - ((new * old).sum(axis=0) / ((old * old).sum(axis=0) + 1)).clip(0, most_through) * old
+        within = _NOISE + _COLOUR_WITHIN * np.linalg.norm(ours[:3] - ours[3:6], axis=0)
+        alike.put(pairs, (off * off).sum(axis=0) < (within**2).take(rows))
         found.append(np.logical_or.reduceat(alike, starts, axis=1))
     return np.vstack(found)
 

@@ -232,7 +232,8 @@ def _farthest_along(thread: np.ndarray, start: np.ndarray) -> np.ndarray:
     """The row and column that are reached last from `start`, however the thread winds. Short gaps are jumped."""
     left, reached = thread.astype(np.uint8), np.zeros(thread.shape, np.uint8)
     reached[*start] = 1
-    new, reaches = reached, [disc(reach) for reach in (1, 2, 2 * _AT_AN_END + 2)]
+    new: np.ndarray = reached
+    reaches = [disc(reach) for reach in (1, 2, 2 * _AT_AN_END + 2)]
     while True:
         left, reached = left & ~new, reached | new
         for reach in reaches:

@@ -35,15 +35,16 @@ def measure(data: Path) -> list[Row]:
 
 
 def multiply(source: Path, target: Path, times: int) -> Path:
-    """Each photo `times` times under new numbers, with other bytes and moved boxes, so that none counts as a copy."""
+    """Each photo `times` times under new numbers, with other bytes and moved boxes, so that few count as copies."""
     copytree(source / "PCB_USED", target / "PCB_USED")
     for annotation in source.glob("Annotations/*/*.xml"):
         folder, stem = annotation.parent.name, annotation.stem
         photo = (source / "images" / folder / f"{stem}.jpg").read_bytes()
         for copy in range(times):
             boxes = ElementTree.parse(annotation).getroot()
-            for edge in (edge for edge in boxes.iter() if edge.tag in ("xmin", "xmax")):
-                edge.text = str(int(edge.text) + _STEP * copy)
+            for number, box in enumerate(boxes.iter("bndbox")):  # all moved alike, they would be a cut copy's
+                for edge in (edge for edge in box if edge.tag.startswith("xy"[number % 2])):
+                    edge.text = str(int(edge.text) + _STEP * copy)
             files = {
                 f"images/{folder}/{stem}{copy}.jpg": photo + b"%d" % copy,
                 f"Annotations/{folder}/{stem}{copy}.xml": ElementTree.tostring(boxes),

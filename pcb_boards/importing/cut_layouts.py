@@ -39,9 +39,14 @@ class Cut(NamedTuple):
 def cut_pairs(pictures: Sequence[Sample], photos: Sequence[Hashable]) -> Iterator[Cut]:
     """Defects that may be one, the likeliest first. `photos` says which pictures are known to be one already."""
     whole = [[at for at, shape in enumerate(each.shapes) if _is_whole(shape, each)] for each in pictures]
+    refuted = set()  # another of their defects would lay the two pictures in the same way
     for cut, turn in _with_like_neighbours(pictures, whole):
-        if photos[cut.first.picture] != photos[cut.second.picture] and len(shared_defects(pictures, cut, turn)) > 1:
-            yield cut
+        first, second = cut.first.picture, cut.second.picture
+        if photos[first] != photos[second] and (first, second, turn) not in refuted:
+            if len(shared_defects(pictures, cut, turn)) > 1:
+                yield cut
+            else:
+                refuted.add((first, second, turn))
     for cut in chain(_of_like_names(pictures, whole), _of_equal_size(pictures, whole)):
         first, second = cut.first.picture, cut.second.picture
         are_alone = len(whole[first]) == len(whole[second]) == 1  # then only the pixels can tell

@@ -39,14 +39,14 @@ class Cut(NamedTuple):
 def cut_pairs(pictures: Sequence[Sample], photos: Sequence[Hashable]) -> Iterator[Cut]:
     """Defects that may be one, the likeliest first. `photos` says which pictures are known to be one already."""
     whole = [[at for at, shape in enumerate(each.shapes) if _is_whole(shape, each)] for each in pictures]
-    refuted = set()  # another of their defects would lay the two pictures in the same way
+    refuted = set()
     for cut, turn in _with_like_neighbours(pictures, whole):
         first, second = cut.first.picture, cut.second.picture
-        if photos[first] != photos[second] and (first, second, turn) not in refuted:
+        if photos[first] != photos[second] and (overlay := _overlay(pictures, cut, turn)) not in refuted:
             if len(shared_defects(pictures, cut, turn)) > 1:
                 yield cut
             else:
-                refuted.add((first, second, turn))
+                refuted.add(overlay)
     for cut in chain(_of_like_names(pictures, whole), _of_equal_size(pictures, whole)):
         first, second = cut.first.picture, cut.second.picture
         are_alone = len(whole[first]) == len(whole[second]) == 1  # then only the pixels can tell
@@ -54,6 +54,14 @@ def cut_pairs(pictures: Sequence[Sample], photos: Sequence[Hashable]) -> Iterato
             are_alone or any(shared_defects(pictures, cut, each) for each in TURNS)
         ):
             yield cut
+
+
+def _overlay(pictures: Sequence[Annotated], cut: Cut, turn: Turn) -> Hashable:
+    """Equal for the cuts that lay two pictures on each other in the very same way."""
+    ours, theirs = (np.array(pictures[picture].shapes[shape].box) for picture, shape in cut)
+    left, top, right, bottom = (ours - turned_places(theirs, turn)).tolist()
+    is_only_moved = (left, top) == (right, bottom)
+    return (cut.first.picture, cut.second.picture, turn, left, top) if is_only_moved else (cut, turn)
 
 
 def _with_like_neighbours(pictures: Sequence[Annotated], whole: list[list[int]]) -> Iterator[tuple[Cut, Turn]]:

@@ -65,6 +65,11 @@ class Shape:
             return x0 + 0.5 + float(columns.mean()), y0 + 0.5 + float(rows.mean())
         return (x0 + x1) / 2, (y0 + y1) / 2
 
+    def lies_within(self, size: tuple[int, int]) -> bool:
+        """Clear of the edges of a picture of this size, so that none of it was cut off."""
+        x0, y0, x1, y1 = self.box
+        return x0 > 0 and y0 > 0 and x1 < size[0] and y1 < size[1]
+
     @property
     def packed_mask(self) -> bytes:
         import numpy as np

@@ -13,7 +13,7 @@ from pcb_boards.importing.grouping import near_keys
 from pcb_boards.importing.rules import origin
 from pcb_boards.likeness import TURNS, turned_places
 from pcb_boards.pixels import Turn
-from pcb_boards.records import Annotated, Sample, Shape
+from pcb_boards.records import Annotated, Sample
 
 _SLACK, _ROUNDING = 2, 1.5  # pixels: of two boxes' edges, and of their sides
 _LEAST_OVERLAP = 0.2  # of the smaller picture, if they share one defect only
@@ -38,7 +38,7 @@ class Cut(NamedTuple):
 
 def cut_pairs(pictures: Sequence[Sample], photos: Sequence[Hashable]) -> Iterator[Cut]:
     """Defects that may be one, the likeliest first. `photos` says which pictures are known to be one already."""
-    whole = [[at for at, shape in enumerate(each.shapes) if _is_whole(shape, each)] for each in pictures]
+    whole = [[at for at, shape in enumerate(each.shapes) if shape.lies_within(each.size)] for each in pictures]
     refuted = set()
     for cut, turn in _with_like_neighbours(pictures, whole):
         first, second = cut.first.picture, cut.second.picture
@@ -182,8 +182,3 @@ def _lie_in(boxes: np.ndarray, frame: np.ndarray, margin: np.ndarray | float) ->
 
 def _area(box: np.ndarray) -> float:
     return float(np.prod(box[2:] - box[:2]))
-
-
-def _is_whole(shape: Shape, picture: Annotated) -> bool:
-    x0, y0, x1, y1 = shape.box
-    return x0 > 0 and y0 > 0 and x1 < picture.size[0] and y1 < picture.size[1]

@@ -79,7 +79,7 @@ def _layouts(samples: Sequence[Annotated], any_class: bool) -> _Layouts:
         (width, height), defects = sample.size, []
         for shape in sample.shapes:
             x0, y0, x1, y1 = shape.box
-            if x0 > 0 and y0 > 0 and x1 < width and y1 < height:  # cutting a defect moves its centre
+            if shape.lies_within(sample.size):  # cutting a defect moves its centre
                 (x, y), label = shape.centre, 0 if any_class else codes.setdefault(shape.label, len(codes))
                 defects.append((label, 2 * x / width - 1, 2 * y / height - 1, (x1 - x0) / width, (y1 - y0) / height))
         if defects := sorted(defects, key=lambda defect: defect[1] ** 2 + defect[2] ** 2)[:_KEPT]:

@@ -12,10 +12,11 @@ import numpy as np
 from pcb_boards.catalog import ENTRIES
 from pcb_boards.crop_store import Crops, CropStore
 from pcb_boards.crops import CROP_SIZE, crop, pixel_box, scale_box
-from pcb_boards.images import check_image, read_image
+from pcb_boards.images import check_image
 from pcb_boards.records import Box, Sample, Source
 from pcb_boards.shifts import SHIFTS, Cut
 from pcb_boards.splits import ALL_FOLDS, SHIFTED, draw, fold_configs, seed_in_use, split_samples
+from pcb_boards.surroundings import read_around
 from pcb_boards.workers import map_photos
 
 _MOVES = (*range(-10, -4), *range(5, 11))
@@ -136,7 +137,7 @@ def cut_photo(rows: Sequence[CropRow], box_scale: float = 1.0, size: int = CROP_
     boxes = [
         row.moved_box if s == 1 else pixel_box(scale_box(row.moved_box, s)) for row, s in zip(rows, scales, strict=True)
     ]
-    pixels = read_image(rows[0].sample.image, rows=[(y0, y1) for _, y0, _, y1 in set(boxes)])
+    pixels = read_around(rows[0].sample, set(boxes))
     cuts = {box: crop(pixels, box, size) for box in set(boxes)}  # most of a defect's shifts share one box
     for row, shift, box in zip(rows, shifts, boxes, strict=True):
         box_size = box[2] - box[0], box[3] - box[1]

@@ -6,6 +6,7 @@ import numpy as np
 from PIL import Image
 
 CROP_SIZE = 64
+SURROUNDINGS = 2.25  # box widths that are kept around each defect
 
 
 def crop(pixels: np.ndarray, box: Sequence[float], size: int = CROP_SIZE) -> np.ndarray:

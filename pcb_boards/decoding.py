@@ -132,7 +132,7 @@ def jpeg_pixels(
 def jpeg_rows(image: ImageFile.ImageFile, data: bytes, rows: Sequence[tuple[int, int]]) -> np.ndarray | None:
     """`jpeg_pixels` that are right only in these spans of rows, and only until this thread's next call."""
     assert isinstance(image, JpegImagePlugin.JpegImageFile)
-    pixels = _scratch(image.size)
+    pixels = scratch_picture(image.size)
 
     def decodes(band: Band) -> bool:
         how = (1, pixels[band.top : band.top + band.height]) if band.is_wanted else (8, None)
@@ -144,8 +144,8 @@ def jpeg_rows(image: ImageFile.ImageFile, data: bytes, rows: Sequence[tuple[int,
     return jpeg_pixels(image.size, data, into=pixels)
 
 
-def _scratch(size: tuple[int, int]) -> np.ndarray:
-    """Fresh memory for each photo would cost a tenth of its decoding."""
+def scratch_picture(size: tuple[int, int]) -> np.ndarray:
+    """This thread's own, with whatever it last held. Fresh memory for each photo would cost a tenth of its decoding."""
     count, kept = 3 * size[0] * size[1], getattr(_THREAD, "scratch", ())
     if len(kept) < count:
         kept = np.empty(count, np.uint8)

@@ -61,10 +61,13 @@ def thumbnail(pixels: np.ndarray, side: int) -> np.ndarray:
     return grey / length if (length := math.sqrt(np.vdot(grey, grey))) > side else grey * 0
 
 
-def correlation(one: np.ndarray, other: np.ndarray, lights: np.ndarray | None = None) -> np.ndarray:
+def correlation(
+    one: np.ndarray, other: np.ndarray, lights: np.ndarray | None = None, shown: np.ndarray | None = None
+) -> np.ndarray:
     """Of either picture's grey with the best quadratic function of the other's colours. Both are ... x N x 3.
 
-    `lights` are K x N patterns by which the other's brightness may be changed too.
+    `lights` are K x N patterns by which the other's brightness may be changed too. `shown` is ... x N, and says
+    which points count.
     """
     count, unknowns = one.shape[-2], 6 if lights is None else 6 + len(lights)
     terms = np.empty((*one.shape[:-2], 2 * unknowns + 1, count))
@@ -75,7 +78,10 @@ def correlation(one: np.ndarray, other: np.ndarray, lights: np.ndarray | None = 
         np.square(own[..., :3, :], out=own[..., 3:6, :])
         if lights is not None:
             own[..., 6:, :] = colours.mean(axis=-2, keepdims=True) * lights
-    sums = terms @ terms.mT / count
+    if shown is not None:
+        terms *= shown[..., None, :]
+        count = np.maximum(shown.sum(axis=-1), 2 * unknowns)
+    sums = terms @ terms.mT / np.reshape(count, (*np.shape(count), 1, 1))
     spreads = sums[..., :-1, :-1] - sums[..., :-1, -1:] * sums[..., -1:, :-1]
     first, second = slice(unknowns), slice(unknowns, None)
     own = np.array([spreads[..., first, first], spreads[..., second, second]])

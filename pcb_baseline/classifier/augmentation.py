@@ -10,9 +10,8 @@ import torch
 
 from pcb_baseline.classifier.camera_effects import recapture
 from pcb_baseline.results.classified import Cue
-from pcb_boards.crops import CROP_SIZE
+from pcb_boards.crops import CROP_SIZE, SURROUNDINGS
 
-SURROUNDINGS = 2.25  # box widths that are kept around each defect
 SURROUNDINGS_SIZE = round(SURROUNDINGS * CROP_SIZE)
 
 _ZOOM = (0.6, 1.6)

@@ -8,13 +8,13 @@ from typing import Self
 import numpy as np
 import torch
 
-from pcb_baseline.classifier.augmentation import SURROUNDINGS, SURROUNDINGS_SIZE, random_crops
+from pcb_baseline.classifier.augmentation import SURROUNDINGS_SIZE, random_crops
 from pcb_baseline.results.classified import Cue
 from pcb_baseline.results.data_split import CropSplit
 from pcb_baseline.runtime.preprocessing import Preprocessing
 from pcb_boards.crop_sets import CropRow, store_crops
 from pcb_boards.crop_store import CropStore
-from pcb_boards.crops import CROP_SIZE
+from pcb_boards.crops import CROP_SIZE, SURROUNDINGS
 
 Batch = dict[str, torch.Tensor]
 _MOST_REPEATS = 10

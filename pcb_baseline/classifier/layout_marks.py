@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pcb_baseline.classifier.cut_layouts import Cut, Defect, shared_defects
 from pcb_baseline.classifier.defect_marks import THUMBNAIL, label_mark, perceptual_hashes, photo_mark
+from pcb_baseline.classifier.slanted_layouts import slanted_pairs
 from pcb_boards.crop_sets import CropRow
 from pcb_boards.crop_store import Crops
 from pcb_boards.crops import crop
 from pcb_boards.images import read_image
-from pcb_boards.importing.cut_layouts import Cut, Defect, shared_defects
-from pcb_boards.importing.slanted_layouts import slanted_pairs
 from pcb_boards.likeness import TURNS, thumbnail, turned_pictures
 from pcb_boards.records import ImageFile, Sample, Shape
 from pcb_boards.workers import map_photos

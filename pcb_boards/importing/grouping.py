@@ -49,6 +49,10 @@ def near_keys(keys: np.ndarray, kinds: np.ndarray, owners: np.ndarray, is_needed
     return np.stack(np.divmod(np.unique(np.concatenate(pairs)), max(len(owners), 1)), axis=1)
 
 
+def batches(rows: np.ndarray, size: int) -> Iterator[np.ndarray]:
+    return (rows[start : start + size] for start in range(0, len(rows), size))
+
+
 def similar_blocks(features: np.ndarray, members: np.ndarray | None = None) -> Iterator[np.ndarray]:
     """Overlapping groups of similar rows, so that comparing them does not grow with the square of their number."""
     members = np.arange(len(features)) if members is None else members

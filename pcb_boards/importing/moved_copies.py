@@ -1,83 +1,90 @@
-"""Copies whose defects are in other places than the photo's: they were turned by some angle, or cut."""
+"""Copies whose defects are in other places than the photo's: they were cut, shifted, stretched or turned by any angle.
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from functools import partial
-from itertools import islice
-from statistics import median
+A defect that looks like another says how their two pictures would lie on each other. Then the rest must agree: the
+other defects, and where those are few, all that both pictures show.
+"""
 
-from pcb_boards.importing.cut_layouts import Cut, cut_pairs, shared_defects
-from pcb_boards.importing.defect_looks import (
-    ALIKE_IF_RARE,
-    ALIKE_IF_RARE_AND_SINGLE,
-    MOST_OF_RARE_LAYOUT,
-    Copy,
-    Look,
-    compare_defects,
-    compare_slanted,
-    look_at,
-)
-from pcb_boards.importing.grouping import connected
-from pcb_boards.importing.slanted_layouts import Slant, slanted_pairs
-from pcb_boards.likeness import TURNS
-from pcb_boards.pixels import Turn
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from pcb_boards.importing.crowds import ALIKE, ALIKE_IF_ALONE, ALL_BUT_SAME, SURELY_ALIKE, Copy, Match
+from pcb_boards.importing.defect_patches import Patches
+from pcb_boards.importing.grouping import batches
+from pcb_boards.importing.layouts import CHECKED, Layouts
+from pcb_boards.importing.overlays import Overlays
+from pcb_boards.importing.similar_defects import similar_pairs
 from pcb_boards.records import Sample
-from pcb_boards.workers import map_photos
 
-_ALIKE_IF_SLANTED, _ALIKE_IF_SLANTED_AND_SINGLE = 0.9, 0.95
-_ALL_BUT_SAME = 0.999
-_SURE_LAYOUT, _MOST_COMPARED = 3, 5  # defects
-_LEAST_TRIES, _SHARE_TRIED, _TRIES_A_COPY = 16, 0.02, 20  # in photos decoded
-
-_Match = tuple[Copy, float]  # with the correlation of its defects
-_Guess = tuple[int, int, Callable[[Look, Look], _Match | None]]  # two samples, and the check of their pixels
+_GUESSES, _FEWEST_GUESSES = 12, 2  # for a picture, and for each of its defects
+_ROUGHLY, _CLOSELY = 0.15, 0.06  # how far a guess may be off, before and after its patches were aligned
+_ALIKE_AT_A_GLANCE, _ALIKE_OVERALL = 0.4, 0.93  # correlations
+_MISFIT_IF_ALONE = 0.04
+_SURE_LAYOUT = 3  # defects
+_AT_ONCE, _ALIGNED_AT_ONCE = 2048, 128
 
 
-def moved_copies(samples: Sequence[Sample], photos: Sequence[Hashable], any_class: bool) -> Iterator[Copy]:
-    """Pairs of samples, by position. `photos` says which are known to be one already."""
-    looks: dict[int, Look | None] = {}
-    slants = (each for each in slanted_pairs(samples, any_class=any_class) if photos[each.first] != photos[each.second])
-    matches = [*_borne_out(samples, ((each.first, each.second, partial(_slanted, each)) for each in slants), looks)]
-    cuts = ((cut.first.picture, cut.second.picture, partial(_cut, samples, cut)) for cut in cut_pairs(samples, photos))
-    matches += _borne_out(samples, cuts, looks)
-    # Boards with fixed boxes all fit each other, however they lie, so a large group must be all but the same.
-    for group in connected((photos[copy.first], photos[copy.second]) for copy, _ in matches):
-        is_rare = len({photos[end] for at in group for end in matches[at][0][:2]}) <= MOST_OF_RARE_LAYOUT
-        yield from (matches[at][0] for at in group if is_rare or matches[at][1] >= _ALL_BUT_SAME)
+def moved_matches(
+    samples: Sequence[Sample], patches: Patches, photos: Sequence[int], any_class: bool
+) -> Iterator[Match]:
+    """Of samples, by position. `photos` says which are known to be one already."""
+    return _Search(Layouts(samples, any_class), patches).matches(np.array(photos))
 
 
-def _slanted(slant: Slant, one: Look, other: Look) -> _Match | None:
-    correlation = compare_slanted(one, other, slant.matrix)
-    if correlation < (_ALIKE_IF_SLANTED if slant.defects > 1 else _ALIKE_IF_SLANTED_AND_SINGLE):
-        return None
-    return Copy(slant.first, slant.second, False, slant.defects >= _SURE_LAYOUT), correlation
+class _Search:
+    """Its guesses are pairs of patches, with the matrices that take steps in the first's picture to the second's."""
 
+    def __init__(self, layouts: Layouts, patches: Patches) -> None:
+        self._layouts, self._patches, self._overlays = layouts, patches, Overlays(patches, layouts)
+        self._first_patch = np.full(len(layouts.labels), -1)
+        defects, firsts = np.unique(patches.defects, return_index=True)
+        self._first_patch[defects] = firsts
 
-def _cut(samples: Sequence[Sample], cut: Cut, one: Look, other: Look) -> _Match | None:
-    """Never sure: each may have defects that the other lacks, so neither can stand for the other."""
-    first, second = (samples[defect.picture].shapes for defect in cut)
+    def matches(self, photos: np.ndarray) -> Iterator[Match]:
+        layouts, patches = self._layouts, self._patches
+        pictures, labels = layouts.pictures[patches.defects], layouts.labels[patches.defects]
+        guesses = np.maximum(_GUESSES // np.diff(layouts.firsts), _FEWEST_GUESSES)[pictures]
+        found: set[frozenset[int]] = set()
+        for own in (np.flatnonzero(labels == label) for label in np.unique(labels)):
+            pairs, matrices = similar_pairs(patches.pixels.take(own), photos[pictures[own]], guesses[own])
+            pairs, hopeful = own[pairs], np.empty(len(pairs), bool)
+            matrices = matrices / patches.halves[pairs[:, :1]] * patches.halves[pairs[:, 1], :, None]
+            for at in batches(np.arange(len(pairs)), _AT_ONCE):
+                hopeful[at] = self._is_hopeful(patches.defects[pairs[at]], matrices[at])
+            for batch in batches(np.flatnonzero(hopeful), _ALIGNED_AT_ONCE):
+                at = batch[[frozenset(pair) not in found for pair in pictures[pairs[batch]].tolist()]]
+                matches = list(self._checked(pairs[at], matrices[at])) if len(at) else []
+                found.update(frozenset(match.copy[:2]) for match in matches if match.correlation)
+                yield from matches
 
-    def correlation_of(a: int, b: int, turn: Turn) -> float:
-        return compare_defects(one, first[a].box, other, second[b].box, turn)
+    def _is_hopeful(self, defects: np.ndarray, matrices: np.ndarray) -> np.ndarray:
+        meeting = self._layouts.meeting(defects, matrices, _ROUGHLY)
+        hopeful = meeting.holds
+        few = hopeful & (meeting.shared < _SURE_LAYOUT)
+        hopeful[few] = self._overlays.at_a_glance(defects[few], matrices[few]) >= _ALIKE_AT_A_GLANCE
+        return hopeful
 
-    for turn in TURNS:
-        if correlation_of(cut.first.shape, cut.second.shape, turn) and (shared := shared_defects(samples, cut, turn)):
-            correlation = median(correlation_of(a, b, turn) for a, b in shared[:_MOST_COMPARED])
-            if correlation >= (ALIKE_IF_RARE if len(shared) > 1 else ALIKE_IF_RARE_AND_SINGLE):
-                return Copy(cut.first.picture, cut.second.picture, False, False), correlation
-    return None
-
-
-def _borne_out(samples: Sequence[Sample], guesses: Iterator[_Guess], looks: dict[int, Look | None]) -> Iterator[_Match]:
-    """A few defects often fit by chance, so the search goes on only while the pixels bear enough of them out."""
-    tries, joined = max(_LEAST_TRIES, _SHARE_TRIED * len(samples)), set()
-    while batch := list(islice(guesses, _LEAST_TRIES)):
-        unseen = list({at for guess in batch for at in guess[:2]} - looks.keys())
-        if (tries := tries - len(unseen)) < -2 * _LEAST_TRIES:
-            return
-        looks |= zip(unseen, map_photos(partial(look_at, most=None), [samples[at] for at in unseen]), strict=True)
-        for first, second, check in batch:
-            one, other = looks[first], looks[second]
-            if (first, second) not in joined and one and other and (match := check(one, other)):
-                tries += _TRIES_A_COPY
-                joined.add((first, second))
-                yield match
+    def _checked(self, pairs: np.ndarray, matrices: np.ndarray) -> Iterator[Match]:
+        defects = self._patches.defects[pairs]
+        matrices, correlations, misfits = self._overlays.at_defects(pairs, matrices)
+        meeting = self._layouts.meeting(defects, matrices, _CLOSELY)
+        is_copy, met = meeting.holds & (correlations >= ALIKE), self._first_patch[meeting.met]
+        others = np.full(met.shape[:2], np.nan)
+        if (compared := is_copy[:, None] & (met >= 0).all(axis=2)).any():
+            others[compared] = self._overlays.at_defects(met[compared], matrices[compared.nonzero()[0]]).correlations
+        shared = 1 + (others >= ALIKE).sum(axis=1)
+        is_copy &= CHECKED * (meeting.missed + (others < ALIKE).sum(axis=1)) < shared
+        is_copy &= (shared > 1) | ((correlations >= ALIKE_IF_ALONE) & (misfits <= _MISFIT_IF_ALONE))
+        if (few := is_copy & (shared < _SURE_LAYOUT)).any():
+            matrices, overall = self._overlays.overall(defects[few], matrices[few])
+            # Boards of one design, in one fixture, may well have much the same defect in the same place.
+            is_other_board = self._layouts.coincide(defects[few], matrices) & (correlations[few] < ALL_BUT_SAME)
+            is_copy[few] = (overall >= _ALIKE_OVERALL) & ~is_other_board
+        correlations = is_copy * np.minimum(correlations, others.min(axis=1, where=others >= ALIKE, initial=1))
+        pictures = self._layouts.pictures[defects]
+        # If either has defects that the other lacks, neither can stand for the other.
+        ours, theirs = (self._layouts.firsts[pictures + 1] - self._layouts.firsts[pictures]).T
+        is_sure = (ours == theirs) & (shared >= ours.clip(_SURE_LAYOUT, CHECKED + 1)) & (correlations >= SURELY_ALIKE)
+        for at in np.flatnonzero(is_copy | (meeting.holds & (meeting.shared >= _SURE_LAYOUT))):
+            first, second = pictures[at].tolist()
+            yield Match(Copy(first, second, False, bool(is_sure[at])), float(correlations[at]), bool(few[at]))

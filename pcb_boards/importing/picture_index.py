@@ -12,9 +12,18 @@ import cv2
 import numpy as np
 
 from pcb_boards.images import read_thumbnail
-from pcb_boards.importing.grouping import similar_blocks
+from pcb_boards.importing.grouping import batches, similar_blocks
 from pcb_boards.importing.picture_views import View, usual_sizes, views_of
-from pcb_boards.importing.polar_looks import Detail, Fit, best_fit, colour_correlation, rings_of, signatures, spectra_of
+from pcb_boards.importing.polar_looks import (
+    Detail,
+    Fit,
+    best_fit,
+    colour_correlation,
+    rings_of,
+    signatures,
+    spectra_of,
+    turns_of,
+)
 from pcb_boards.likeness import LUMA, have_one_shape
 from pcb_boards.records import Sample
 from pcb_boards.workers import map_photos
@@ -52,8 +61,7 @@ class Match(NamedTuple):
     @property
     def matrix(self) -> np.ndarray:
         """Takes the first picture's points to the second's, both from -1 to 1."""
-        cos, sin = np.cos(self.angle), np.sin(self.angle)
-        turn = np.array([[cos, sin], [sin, -cos] if self.mirrored else [-sin, cos]])
+        turn = turns_of(np.array(self.angle), np.array(self.mirrored))
         return self.views[1].matrix @ turn @ np.linalg.inv(self.views[0].matrix)
 
 
@@ -163,4 +171,4 @@ class PictureIndex:
         return rings
 
     def _batches(self, count: int) -> Iterator[np.ndarray]:
-        return (np.arange(start, min(start + self._batch, count)) for start in range(0, count, self._batch))
+        return batches(np.arange(count), self._batch)

@@ -93,3 +93,18 @@ def _sampling(detail: Detail) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     off_angle = (turns - np.arange(detail.angles)[:, None] + detail.angles / 2) % detail.angles - detail.angles / 2
     across, along = (np.exp(-((off / _BLUR) ** 2) / 2).astype(np.float32) for off in (off_ring, off_angle))
     return points.astype(np.float32).reshape(2, -1), across / across.sum(axis=1)[:, None], along.T / along.sum(axis=1)
+
+
+def turns_of(angles: np.ndarray, mirrored: np.ndarray) -> np.ndarray:
+    """... x 2 x 2, of fits: they take the first's points to the second's."""
+    cos, sin, side = np.cos(angles), np.sin(angles), np.where(mirrored, -1, 1)
+    return np.stack([cos, sin, -side * sin, side * cos], axis=-1).reshape(*np.shape(angles), 2, 2)
+
+
+def ring_weights(view: View, detail: Detail) -> np.ndarray:
+    """Pixels x rings x angles: what each pixel adds to `rings_of`."""
+    points, across, along = _sampling(detail)
+    side = detail.thumbnail
+    places = (view.matrix @ points * side / 2 + (side - 1) / 2).astype(np.float32)
+    x, y = np.maximum(1 - abs(places[:, None] - np.arange(side, dtype=np.float32)[:, None]), 0)
+    return across @ ((y[:, None] * x).reshape(-1, len(along)) @ along).reshape(side**2, across.shape[1], -1)

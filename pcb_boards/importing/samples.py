@@ -40,7 +40,9 @@ def read_source(
         raise BadFiles(list(set(summary.bad)))
     if not samples:
         raise NoSamples(_why_empty(summary))
-    samples, originals, pictures = identify_photos(samples, options.photo_pattern, contents, summary)
+    samples, originals, pictures = identify_photos(
+        samples, options.photo_pattern, contents, summary, is_named=entry is not OWN
+    )
     samples = drop_repeats(drop_leaks(samples, originals, summary), pictures, summary)
     labels = {shape.label for sample in samples for shape in sample.shapes}
     orders = {annotation.label_order for annotation, _ in pairs} - {()}

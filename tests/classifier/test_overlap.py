@@ -1,6 +1,7 @@
 import json
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 from support.exports import CHANGES, changed_copy, encode, opened, voc
@@ -8,8 +9,10 @@ from support.moved_copies import CUTS, TURNS, boards_with_fixed_boxes, cut, turn
 
 from pcb_baseline.classifier.layout_marks import by_layout_marks
 from pcb_baseline.classifier.overlap import photo_marks, recognised
+from pcb_baseline.classifier.slanted_layouts import slanted_pairs
 from pcb_boards.crop_sets import cut_crops, split_rows
 from pcb_boards.images import read_image
+from pcb_boards.records import Shape
 from pcb_boards.synthetic import synthetic_source
 
 SOURCE = synthetic_source(designs=1, photos_per_class=2)
@@ -102,6 +105,18 @@ def test_a_dot_like_many_others_does_not_make_a_tile_a_copy(tmp_path):
     trained = dots("a", [(60, 80, 5), (200, 90, 6), (110, 230, 7)])
     assert len({sample.photo for sample in trained.samples}) == 3
     assert recognised(marks_of(trained), *rows_and_crops(dots("b", [(150, 140, 6)]))) == set()
+
+
+def test_defects_on_a_diagonal_give_no_singular_map():
+    random = np.random.default_rng(0)
+    corners = (24 + 7 * random.permutation(80)[:3] for _ in range(300))
+    samples = [
+        replace(
+            TRAINED[0], size=(640, 640), shapes=tuple(Shape("spur", (at, 608 - at, at + 32, 640 - at)) for at in each)
+        )
+        for each in corners
+    ]
+    assert slanted_pairs(samples, any_class=False) == []
 
 
 def test_the_same_boxes_on_another_board_are_not_a_copy(marks, tmp_path):

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import cv2
@@ -19,8 +20,11 @@ from support.exports import (
     reasons,
     voc,
 )
+from support.moved_copies import boards_with_fixed_boxes
 
-from pcb_boards.importing import defect_looks, grouping
+from pcb_boards import surroundings
+from pcb_boards.crop_sets import cut_crops, split_rows
+from pcb_boards.importing import grouping
 from pcb_boards.synthetic import synthetic_source
 
 SAMPLES = synthetic_source(designs=1, photos_per_class=2).samples[:6]
@@ -81,10 +85,23 @@ def test_copies_among_many_ready_crops(tmp_path, monkeypatch):
     assert all(photos[f"short/{at} (1).jpg"] == str(at) for at in range(30))
 
 
-def test_photos_with_layouts_of_their_own_are_not_decoded(tmp_path, monkeypatch):
-    monkeypatch.delattr(defect_looks, "read_image")
+def test_the_search_and_the_crops_share_one_decoding(tmp_path, monkeypatch):
     files = {name: data for at, sample in enumerate(SAMPLES) for name, data in export(at, sample).items()}
-    assert len(opened(tmp_path, files).samples) == len(SAMPLES)
+    source = opened(tmp_path, files, offsets=True)
+    rows = split_rows(source, "paper", "all", 0) + split_rows(source, "shifted", "test", 0)
+    with monkeypatch.context() as patch:
+        patch.setattr(surroundings, "_KEPT", {})
+        decoded = cut_crops(rows), cut_crops(rows[:9], box_scale=4)
+    assert np.array_equal(cut_crops(rows[:9], box_scale=4), decoded[1])
+    monkeypatch.delattr(surroundings, "read_image")
+    assert np.array_equal(cut_crops(rows), decoded[0])
+
+
+def test_boards_with_fixed_boxes_are_no_copies_whatever_their_classes(tmp_path):
+    files, random = boards_with_fixed_boxes(SAMPLES[0], 40, moves=None), np.random.default_rng(0)
+    for name in (name for name in files if name.endswith(".xml")):
+        files[name] = re.sub("joint", lambda _: random.choice(["cold", "dry", "void", "sound"]), files[name])
+    assert len(set(field(opened(tmp_path, files), "photo").values())) == 40
 
 
 @pytest.mark.parametrize(

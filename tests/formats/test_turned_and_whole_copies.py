@@ -1,5 +1,6 @@
 """Copies that no upright layout of defects gives away: turned or cut ones, good boards and ready crops."""
 
+import io
 from dataclasses import replace
 
 import cv2
@@ -7,12 +8,11 @@ import numpy as np
 import pytest
 from PIL import Image
 from support.exports import CHANGES, changed_copy, encode, field, noise, opened, voc
-from support.moved_copies import CUTS, TURNS, boards_with_fixed_boxes, cut, turned
+from support.moved_copies import CUTS, TURNS, TURNS_ABOUT_THE_MIDDLE, boards_with_fixed_boxes, cut, turned
 
+from pcb_boards.crop_sets import cut_crops, split_rows
 from pcb_boards.images import read_image, read_thumbnail
-from pcb_boards.importing import look_alikes, moved_copies
-from pcb_boards.importing.slanted_layouts import slanted_pairs
-from pcb_boards.records import MemoryFile, Shape
+from pcb_boards.records import BadFiles, MemoryFile
 from pcb_boards.synthetic import synthetic_source
 
 SOURCE = synthetic_source(designs=1, photos_per_class=1, good_photos=10)
@@ -51,7 +51,7 @@ def test_a_turned_copy_is_found_by_its_defects(tmp_path, turn, defects):
 @pytest.mark.parametrize("change", CUTS)
 def test_a_cut_copy_is_found_by_the_defects_that_it_shares(tmp_path, change):
     files = originals(BAD)
-    names = [f"a{at}_tile" if change == "one defect, resized" else f"b{at}" for at in range(3)]
+    names = [f"b{at}" for at in range(3)]
     for name, sample in zip(names, BAD, strict=True):
         files |= files_of(name, cut(sample, **CUTS[change]))
     photos = field(opened(tmp_path, files), "photo")
@@ -73,11 +73,19 @@ def test_the_same_boxes_cut_from_another_board_are_no_copy(tmp_path, change):
 
 
 @pytest.mark.parametrize("joints", [1, 5])
-@pytest.mark.parametrize("moves", ["shifted", "turned"])
+@pytest.mark.parametrize("moves", ["shifted", "turned", None])
 def test_boards_with_the_same_fixed_boxes_are_not_cuts_or_turns_of_each_other(tmp_path, moves, joints):
-    samples = opened(tmp_path, boards_with_fixed_boxes(BAD[0], 40, moves, joints)).samples
-    assert len(samples) == 40
-    assert not list(moved_copies.moved_copies(samples, range(40), any_class=False))
+    files = boards_with_fixed_boxes(BAD[0], 40, moves, joints)
+    photos = field(
+        opened(
+            tmp_path,
+            files
+            | {"copy.jpg": encode(Image.open(io.BytesIO(files["7.jpg"])), quality=95), "copy.xml": files["7.xml"]},
+        ),
+        "photo",
+    )
+    assert photos["copy.jpg"] == photos["7.jpg"]
+    assert len(set(photos.values())) == 40
 
 
 def test_many_turned_copies_of_one_photo_are_one(tmp_path):
@@ -99,30 +107,36 @@ def test_the_same_layout_with_other_pixels_is_no_turned_copy(tmp_path):
     )
 
 
-def test_defects_on_a_diagonal_give_no_singular_map():
-    random = np.random.default_rng(0)
-    corners = (24 + 7 * random.permutation(80)[:3] for _ in range(300))
-    samples = [
-        replace(BAD[0], size=(640, 640), shapes=tuple(Shape("spur", (at, 608 - at, at + 32, 640 - at)) for at in each))
-        for each in corners
-    ]
-    assert slanted_pairs(samples, any_class=False) == []
+@pytest.mark.parametrize("count", [4, 40])
+@pytest.mark.parametrize("grain", [0, 8])
+def test_like_marks_on_a_plain_ground_are_no_copies(tmp_path, count, grain):
+    random, files = np.random.default_rng(0), {}
+    for at, (x, y) in enumerate(random.integers(20, 150, (count, 2)).tolist()):
+        pixels = random.normal(90, grain, (200, 200, 3)).astype("uint8")
+        pixels[y + 4 : y + 26, x + 4 : x + 16] = 230
+        files |= files_of(at, (encode(pixels), voc(("spur", (x, y, x + 20, y + 30)), size=(200, 200))))
+    assert len(set(field(opened(tmp_path, files), "photo").values())) == count
 
 
-def test_chance_fits_of_single_defects_cost_few_decodes(monkeypatch):
-    decoded, corners = [], np.random.default_rng(0).integers(1, 600, (2000, 2)).tolist()
-    monkeypatch.setattr(moved_copies, "look_at", lambda sample, most: decoded.append(sample))
-    monkeypatch.setattr(look_alikes, "_same_layouts", lambda *_: ())
-    samples = [
-        replace(BAD[0], name=str(at), size=(640, 640), shapes=(Shape("spur", (x, y, x + 30, y + 30)),))
-        for at, (x, y) in enumerate(corners)
-    ]
-    assert not list(look_alikes.find_copies(samples, range(2000), {each.name: each.name for each in samples}))
-    assert 0 < len(decoded) < 200  # 2 % and a batch, for turns and for cuts
+def test_one_look_on_every_track_is_a_class_and_no_photo(tmp_path):
+    files = {}
+    for at in range(40):
+        pixels, (x, y) = np.full((200, 200, 3), 40, "uint8"), (30 + 3 * at, 40 * (1 + at % 3))
+        pixels[np.arange(200) % 40 < 16] = 200
+        pixels[y : y + 16, x : x + 8] = 40
+        files |= files_of(at, (encode(pixels), voc(("open", (x - 8, y - 4, x + 16, y + 20)), size=(200, 200))))
+    assert len(set(field(opened(tmp_path, files), "photo").values())) > 30
+
+
+def test_a_damaged_photo_among_them_is_named_when_its_crops_are_cut(tmp_path):
+    files = originals(BAD)
+    files["a1.jpg"] = files["a1.jpg"][:20_000] + b"\xff\xd9"
+    with pytest.raises(BadFiles, match=r"a1\.jpg"):
+        cut_crops(split_rows(opened(tmp_path, files), "paper", "all", 0))
 
 
 @pytest.mark.parametrize("shots", [1, 10])
-@pytest.mark.parametrize("change", [*CHANGES, *TURNS])
+@pytest.mark.parametrize("change", [*CHANGES, *TURNS_ABOUT_THE_MIDDLE])
 def test_a_copy_of_a_good_board_joins_its_own_shot(tmp_path, change, shots):
     copy = changed_copy(GOOD[0], **CHANGES[change]) if change in CHANGES else turned(GOOD[0], **TURNS[change])
     photos = field(opened(tmp_path, originals([*GOOD[:shots], BAD[0]]) | files_of("b", copy)), "photo")

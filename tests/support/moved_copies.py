@@ -10,12 +10,16 @@ from pcb_boards.images import read_image
 from pcb_boards.records import MemoryFile, Shape
 
 SQUARE = (480, 480)
-TURNS = {
+TURNS_ABOUT_THE_MIDDLE = {
     "a little": {"angle": 4},
     "far, and cut off": {"angle": -140},
     "on a larger canvas": {"angle": 30, "expand": True},
     "after a stretch": {"angle": 13, "before": SQUARE},
     "before a stretch": {"angle": -21, "after": SQUARE},
+}
+TURNS = TURNS_ABOUT_THE_MIDDLE | {
+    "about another point": {"angle": 25, "center": (330, 200)},
+    "shifted and zoomed": {"angle": -12, "translate": (-31, -60), "zoom": 1.1},
 }
 CUTS = {
     "one defect": {"around": (40, 55, 70, 35)},
@@ -26,10 +30,10 @@ CUTS = {
 }
 
 
-def turned(sample, angle, expand=False, before=None, after=None):
+def turned(sample, angle, expand=False, before=None, after=None, zoom=1, **moves):
     def changed(picture):
-        picture = picture.resize(before or picture.size).rotate(angle, Image.Resampling.BILINEAR, expand)
-        return picture.resize(after or picture.size)
+        picture = picture.resize(before or picture.size).rotate(angle, Image.Resampling.BILINEAR, expand, **moves)
+        return picture.resize(after or picture.size, box=(0, 0, picture.width / zoom, picture.height / zoom))
 
     return _exported(sample, changed)
 
@@ -62,7 +66,7 @@ def boards_with_fixed_boxes(like, count, moves, joints=5):
             board.paste(Image.fromarray(joint.astype("uint8")).resize((32, 32)), spot)
         sample = replace(like, image=MemoryFile("board", encode(board)), shapes=tuple(shapes), size=board.size)
         around, angle = (random.integers(0, 20, 4) + np.array([90, 70, 100, 90])).tolist(), random.uniform(-8, 8)
-        moved = cut(sample, around) if moves == "shifted" else turned(sample, angle)
+        moved = cut(sample, around) if moves == "shifted" else turned(sample, angle if moves else 0)
         files[f"{number}.jpg"], files[f"{number}.xml"] = moved
     return files
 

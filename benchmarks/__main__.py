@@ -23,6 +23,7 @@ TOPICS = {
     "predict": "Prediction and start-up",
     "build": "Building the dataset",
     "build_scale": "Building at ten times the size",
+    "copies": "Finding copies",
     "metric": "The metric",
     "score": "Scoring a file",
     "counts": "Region counts",

@@ -1,8 +1,9 @@
-"""`build` on ten times HRIPCB, against HRIPCB itself. Needs 20 GB of scratch space and two to three minutes."""
+"""`build` on ten times HRIPCB against HRIPCB itself, both under new names, so that copies are searched for as among one's
+own boards. Needs 20 GB of scratch space and two to three minutes.
+"""
 
 import tempfile
 from pathlib import Path
-from shutil import copytree
 from xml.etree import ElementTree
 
 from benchmarks.build import run_job
@@ -35,21 +36,16 @@ def measure(data: Path) -> list[Row]:
 
 
 def multiply(source: Path, target: Path, times: int) -> Path:
-    """Each photo `times` times under new numbers, with other bytes and moved boxes, so that few count as copies."""
-    copytree(source / "PCB_USED", target / "PCB_USED")
-    for annotation in source.glob("Annotations/*/*.xml"):
-        folder, stem = annotation.parent.name, annotation.stem
-        photo = (source / "images" / folder / f"{stem}.jpg").read_bytes()
+    """Each photo `times` times, with other bytes and moved boxes, so that few count as copies."""
+    target.mkdir()
+    for at, annotation in enumerate(sorted(source.glob("Annotations/*/*.xml"))):
+        photo = (source / "images" / annotation.parent.name / f"{annotation.stem}.jpg").read_bytes()
         for copy in range(times):
-            boxes = ElementTree.parse(annotation).getroot()
+            boxes, name = ElementTree.Element("annotation"), f"{copy}-{at}"
+            boxes.extend(ElementTree.parse(annotation).iter("object"))
             for number, box in enumerate(boxes.iter("bndbox")):  # all moved alike, they would be a cut copy's
                 for edge in (edge for edge in box if edge.tag.startswith("xy"[number % 2])):
                     edge.text = str(int(edge.text) + _STEP * copy)
-            files = {
-                f"images/{folder}/{stem}{copy}.jpg": photo + b"%d" % copy,
-                f"Annotations/{folder}/{stem}{copy}.xml": ElementTree.tostring(boxes),
-            }
-            for name, content in files.items():
-                (target / name).parent.mkdir(parents=True, exist_ok=True)
-                (target / name).write_bytes(content)
+            (target / f"{name}.jpg").write_bytes(photo + b"%d" % copy)
+            (target / f"{name}.xml").write_bytes(ElementTree.tostring(boxes))
     return target

@@ -19,8 +19,11 @@ _NAMES = ", ".join(kind for kind, entry in ENTRIES.items() if entry.release or e
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*(?<!\.zip)")
 
 
-def open_source(source: str | Path | Source, options: SourceOptions = _NO_OPTIONS) -> Source:
-    """Open a folder or zip in any format, a built folder, a Hub dataset, or a dataset of the catalog by its name."""
+def open_source(source: str | Path | Source, options: SourceOptions = _NO_OPTIONS, *, to_split: bool = True) -> Source:
+    """Open a folder or zip in any format, a built folder, a Hub dataset, or a dataset of the catalog by its name.
+
+    Only `to_split` it are its photos decoded, to find cut and turned copies.
+    """
     if isinstance(source, Source):
         return _adjusted(source, options)
     if source == "synthetic":
@@ -28,7 +31,7 @@ def open_source(source: str | Path | Source, options: SourceOptions = _NO_OPTION
 
         return _adjusted(synthetic_source(), options)
     path = _locate(source)
-    return _adjusted(open_built(path), options) if is_built(path) else _open_files(path, options)
+    return _adjusted(open_built(path), options) if is_built(path) else _open_files(path, options, to_split)
 
 
 def _locate(source: str | Path) -> Path:
@@ -56,7 +59,7 @@ def _check_download(entry: Entry, folder: Path) -> None:
         raise ValueError(f"it has {photos:,} photos and {boxes:,} boxes, not {wanted[0]:,} and {wanted[1]:,}")
 
 
-def _open_files(path: Path, options: SourceOptions) -> Source:
+def _open_files(path: Path, options: SourceOptions, to_split: bool) -> Source:
     location = path.resolve()
     if location.is_file() and location.suffix.lower() in (".yaml", ".yml"):
         from pcb_boards.importing.named_settings import files_of_settings
@@ -78,11 +81,12 @@ def _open_files(path: Path, options: SourceOptions) -> Source:
         from pcb_boards.importing.summary import NoSamples
 
         try:
-            return read_source(files, templates, options, settings)
+            return read_source(files, templates, options, settings, to_split=to_split)
         except NoSamples as error:
             raise ValueError(f"{path}: {error}") from None
 
-    return remembered((location, options, settings), dict.fromkeys(f.path for f in (*files, *templates)), read)
+    request = location, options, settings, to_split
+    return remembered(request, dict.fromkeys(f.path for f in (*files, *templates)), read)
 
 
 def _templates(options: SourceOptions) -> Sequence[StoredFile]:

@@ -19,7 +19,7 @@ _LARGEST_SHARE = 0.2  # of the photo: for more, decoding again is about as quick
 
 
 class _Kept(NamedTuple):
-    process: int  # a forked one would share the file's position
+    owner: tuple[int, str]
     spool: Spool
     offset: int
     windows: list[Box]
@@ -34,14 +34,14 @@ def keep_surroundings(sample: Sample, pixels: np.ndarray, spool: Spool) -> None:
     parts = _parts(pixels, windows)
     if sum(part.size for part in parts) <= _LARGEST_SHARE * pixels.size:
         with suppress(OSError):
-            _KEPT[sample.image] = _Kept(os.getpid(), spool, spool.append(np.concatenate(parts, axis=None)), windows)
+            _KEPT[sample.image] = _Kept(_owner(sample), spool, spool.append(np.concatenate(parts, axis=None)), windows)
 
 
 def read_around(sample: Sample, boxes: Iterable[Box]) -> np.ndarray:
     """The photo, perhaps right only in these boxes, and only until this thread asks again."""
     boxes = [_within(box, sample.size) for box in boxes]
     kept = _KEPT.get(sample.image)
-    if kept and kept.process == os.getpid() and all(any(_holds(each, box) for each in kept.windows) for box in boxes):
+    if kept and kept.owner == _owner(sample) and all(any(_holds(w, box) for w in kept.windows) for box in boxes):
         pixels = scratch_picture(sample.size)
         parts = _parts(pixels, kept.windows)
         values = kept.spool.read(kept.offset, np.empty(sum(part.size for part in parts), np.uint8))
@@ -49,6 +49,11 @@ def read_around(sample: Sample, boxes: Iterable[Box]) -> np.ndarray:
             part[:], values = values[: part.size].reshape(part.shape), values[part.size :]
         return pixels
     return read_image(sample.image, rows=[(y0, y1) for _, y0, _, y1 in boxes])
+
+
+def _owner(sample: Sample) -> tuple[int, str]:
+    """A forked process would share the spool's position, and a file may have changed since."""
+    return os.getpid(), sample.image.digest()
 
 
 def _parts(pixels: np.ndarray, windows: list[Box]) -> list[np.ndarray]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pcb_baseline.classifier.defect_marks import label_mark, photo_mark, planes
+from pcb_baseline.classifier.picture_marks import label_mark, photo_mark, planes
 from pcb_boards.crop_sets import CropRow
 from pcb_boards.crop_store import Crops
 from pcb_boards.likeness import LUMA, TURNS, have_one_shape, turned_pictures
@@ -45,13 +45,9 @@ def crop_marks(rows: Sequence[CropRow], crops: Crops) -> dict[str, int | None]:
     return marks
 
 
-def is_crop_mark(key: str) -> bool:
-    return key.startswith(f"{_CROP}:")
-
-
 def by_crop_marks(marks: Mapping[str, Any], rows: Sequence[CropRow], crops: Crops) -> set[str]:
     """The photos with a ready crop that is a marked one."""
-    index = _Index([_Mark.of(key) for key in marks if is_crop_mark(key)])
+    index = _Index([_Mark.of(key) for key in marks if key.startswith(f"{_CROP}:")])
 
     def is_copy(mark: _Mark, other: _Mark, changed: int) -> bool:
         may_be_resized = any(len(set(each.size)) == 1 for each in (mark, other))

@@ -12,9 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from pcb_baseline.classifier.crop_marks import by_crop_marks, crop_marks, is_crop_mark
-from pcb_baseline.classifier.defect_marks import by_defect_marks, defect_marks, is_defect_mark, mark_of, planes
-from pcb_baseline.classifier.layout_marks import by_layout_marks, layout_marks
+from pcb_baseline.classifier.crop_marks import by_crop_marks, crop_marks
+from pcb_baseline.classifier.defect_marks import by_defect_marks
+from pcb_baseline.classifier.layout_marks import by_layout_marks
+from pcb_baseline.classifier.picture_marks import mark_of, marked_pictures, pictures_of, planes
 from pcb_baseline.runtime.model_folders import model_folder
 from pcb_baseline.runtime.sessions import open_onnx
 from pcb_boards.catalog import known_photo
@@ -40,10 +41,10 @@ def read_record(model: str | Path) -> dict[str, Any] | None:
 
 
 def photo_marks(rows: Sequence[CropRow], crops: Crops) -> dict[str, int | None]:
-    """What `trained_on` will know these rows' photos by. A defect's mark comes with the bits that may change."""
+    """What `trained_on` will know these rows' photos by. A crop's mark comes with the bits that may change."""
     names = (_name_marks(sample)[0] for sample in _samples(rows))
-    plain = dict.fromkeys([*(mark for _, mark in _sure_marks(rows)), *names])
-    return plain | defect_marks(rows, crops) | layout_marks(rows, crops) | crop_marks(rows, crops)
+    pictures = (picture.key for _, picture in pictures_of(rows, crops))
+    return dict.fromkeys([*(mark for _, mark in _sure_marks(rows)), *names, *pictures]) | crop_marks(rows, crops)
 
 
 def trained_on(model: str | Path, rows: Sequence[CropRow], crops: Crops) -> set[str] | None:
@@ -55,10 +56,12 @@ def trained_on(model: str | Path, rows: Sequence[CropRow], crops: Crops) -> set[
 def recognised(marks: Mapping[str, Any], rows: Sequence[CropRow], crops: Crops) -> set[str]:
     """The photos among `rows` that have these marks."""
     found = {rows[at].photo for at, mark in _sure_marks(rows) if mark in marks}
-    if any(value is not None and not is_defect_mark(key) and not is_crop_mark(key) for key, value in marks.items()):
+    if any(value is not None and ":" not in key for key, value in marks.items()):
         found |= _by_format_1_marks(marks, rows, crops)
-    found |= by_defect_marks(marks, rows, crops) | by_crop_marks(marks, rows, crops)
-    found |= by_layout_marks(marks, rows, crops, found)
+    found |= by_crop_marks(marks, rows, crops)
+    marked, seen = marked_pictures(marks), list(pictures_of(rows, crops))
+    for search in (by_defect_marks, by_layout_marks):
+        found |= search(marked, [each for each in seen if each[0].photo not in found])
     # An exporter's copies can be changed beyond recognition, but keep their names. Unrelated sets share names too.
     namesakes = {sample.photo for sample in _samples(rows) if any(mark in marks for mark in _name_marks(sample)[1:])}
     return found | namesakes if len(found & namesakes) >= _LEAST_BORNE_OUT * len(namesakes) else found

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcb_boards.importing.grouping import KEY_TOLERANCE, near_keys
+from pcb_baseline.classifier.near_keys import KEY_TOLERANCE, near_keys
 from pcb_boards.importing.picture_views import usual_sizes, views_by_size
 from pcb_boards.records import Annotated
 
@@ -28,8 +28,12 @@ _PAIRS_AT_ONCE = 4096
 class Slant(NamedTuple):
     first: int
     second: int
-    matrix: np.ndarray  # takes the first's points to the second's, both from -1 to 1
-    defects: int  # that it lays on each other
+    matrix: np.ndarray  # with the shift, it takes the first's pixels to the second's
+    shift: np.ndarray
+
+    def reversed(self) -> "Slant":
+        back = np.linalg.inv(self.matrix)
+        return Slant(self.second, self.first, back, -back @ self.shift)
 
 
 class _Layouts(NamedTuple):
@@ -48,9 +52,9 @@ class _Keys(NamedTuple):
     frame: np.ndarray  # N x 2 x 2
 
 
-def slanted_pairs(samples: Sequence[Annotated], *, any_class: bool) -> list[Slant]:
-    """By position, the likeliest copies first."""
-    layouts = _layouts(samples, any_class)
+def slanted_pairs(samples: Sequence[Annotated]) -> list[Slant]:
+    """By position."""
+    layouts = _layouts(samples)
     anchors = np.isfinite(layouts.centres[:, :3, 0]).sum(axis=1)
     circles, found = _circles(samples), []
     for count in sorted(set(anchors.tolist()) - {0}):
@@ -64,15 +68,12 @@ def slanted_pairs(samples: Sequence[Annotated], *, any_class: bool) -> list[Slan
             one, other = pairs[start : start + _PAIRS_AT_ONCE].T
             matrices = keys.frame[other] @ np.linalg.inv(keys.frame[one])
             found += _fitting(layouts, keys.photo[one], keys.photo[other], matrices)
-    found.sort(key=lambda each: (-min(each[1].defects, 3), each[0]))
-    # A symmetric box fits a turn and its mirror image alike, so both stay.
-    distinct = {
-        (*sorted(slant[:2]), np.linalg.det(slant.matrix) > 0): at for at, (_, slant) in [*enumerate(found)][::-1]
-    }
-    return [found[at][1] for at in sorted(distinct.values())]
+    found.sort(key=lambda each: -each[0])
+    # The best of each pair. A symmetric box fits a turn and its mirror image alike, so both stay.
+    return list({(*sorted(slant[:2]), np.linalg.det(slant.matrix) > 0): slant for _, slant in found}.values())
 
 
-def _layouts(samples: Sequence[Annotated], any_class: bool) -> _Layouts:
+def _layouts(samples: Sequence[Annotated]) -> _Layouts:
     codes: dict[str, int] = {}
     table = np.full((len(samples), _KEPT, 5), np.nan)
     for row, sample in zip(table, samples, strict=True):
@@ -80,7 +81,7 @@ def _layouts(samples: Sequence[Annotated], any_class: bool) -> _Layouts:
         for shape in sample.shapes:
             x0, y0, x1, y1 = shape.box
             if shape.lies_within(sample.size):  # cutting a defect moves its centre
-                (x, y), label = shape.centre, 0 if any_class else codes.setdefault(shape.label, len(codes))
+                (x, y), label = shape.centre, codes.setdefault(shape.label, len(codes))
                 defects.append((label, 2 * x / width - 1, 2 * y / height - 1, (x1 - x0) / width, (y1 - y0) / height))
         if defects := sorted(defects, key=lambda defect: defect[1] ** 2 + defect[2] ** 2)[:_KEPT]:
             row[: len(defects)] = defects
@@ -134,10 +135,12 @@ def _fitting(
     """The maps that a turn may be and that fit the defects, each with how many pixels it is off by."""
     kept = _may_be_turns(matrices, layouts.pixel[first], layouts.pixel[second])
     first, second, matrices = first[kept], second[kept], matrices[kept]
-    fits, defects, error = _fit(layouts, first, second, matrices)
-    fits_back, _, error_back = _fit(layouts, second, first, np.linalg.inv(matrices))
+    fits, error = _fit(layouts, first, second, matrices)
+    fits_back, error_back = _fit(layouts, second, first, np.linalg.inv(matrices))
+    matrices = matrices * layouts.pixel[first, None] / layouts.pixel[second, :, None]
+    shifts = 1 / layouts.pixel[second] - np.vecdot(matrices, 1 / layouts.pixel[first, None])
     return [
-        (min(error[at], error_back[at]), Slant(int(first[at]), int(second[at]), matrices[at], int(defects[at])))
+        (min(error[at], error_back[at]), Slant(int(first[at]), int(second[at]), matrices[at], shifts[at]))
         for at in np.flatnonzero(fits & fits_back)
     ]
 
@@ -154,7 +157,7 @@ def _may_be_turns(matrices: np.ndarray, first_pixel: np.ndarray, second_pixel: n
 
 
 def _fit(layouts: _Layouts, first: np.ndarray, second: np.ndarray, matrices: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Whether the first's defects that stay in view land on the second's, how many do, and their error in pixels."""
+    """Whether the first's defects that stay in view land on the second's, and their error in pixels."""
     centres = layouts.centres[first, :_ANCHORS] @ matrices.mT
     halves = layouts.halves[first, :_ANCHORS] @ abs(matrices).mT
     pixel = np.maximum(layouts.pixel[second], np.linalg.norm(matrices * layouts.pixel[first, None], axis=2))[:, None]
@@ -167,4 +170,4 @@ def _fit(layouts: _Layouts, first: np.ndarray, second: np.ndarray, matrices: np.
     landed, in_view = same.any(axis=2), (abs(centres) + halves + _SLACK * pixel < 1).all(axis=2)
     error = np.sum(apart + abs(spare), axis=(1, 2, 3), where=same[..., None]) / np.maximum(landed.sum(axis=1), 1)
     missed = (in_view & ~landed).sum(axis=1)
-    return 4 * missed < landed.sum(axis=1), landed.sum(axis=1), error
+    return 4 * missed < landed.sum(axis=1), error

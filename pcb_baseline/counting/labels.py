@@ -51,13 +51,13 @@ class Labelled:
 def open_labels(masks: str | Path, options: SourceOptions, class_names: Sequence[str] = ()) -> Labelled:
     path = Path(masks).expanduser()
     if not path.exists() or is_built(path) or path.suffix.lower() in (".yaml", ".yml"):
-        return _of_source(open_source(masks, options))
+        return _of_source(open_source(masks, options, to_split=False))
     files = files_at(path)
     annotations = read_annotations(files, Project(files))
     if annotations and not any(is_image(file.name) for file in files):
         return _of_annotations(annotations)
     if any(not annotation.problem for annotation in annotations):
-        return _of_source(open_source(masks, options))
+        return _of_source(open_source(masks, options, to_split=False))
     return _of_masks(path, files, tuple(class_names))
 
 

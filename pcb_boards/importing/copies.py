@@ -23,12 +23,9 @@ class Photos(NamedTuple):
 
 
 def identify_photos(
-    samples: list[Sample], pattern: str | None, contents: Mapping[str, str], summary: Summary, *, is_named: bool
+    samples: list[Sample], pattern: str | None, contents: Mapping[str, str], summary: Summary, *, may_be_moved: bool
 ) -> Photos:
-    """Each sample comes with its stem as its `photo`. `contents` has the digest of each sample's pixels.
-
-    A named dataset is known to hold no cut or turned copies, so its photos need not be decoded for them.
-    """
+    """Each sample comes with its stem as its `photo`. `contents` has the digest of each sample's pixels."""
     ruled = apply_rule("--photo-pattern", pattern, (s.image.name for s in samples)) if pattern else {}
     if pattern:
         summary.count("Files that --photo-pattern does not match", len(samples) - len(ruled))
@@ -49,7 +46,7 @@ def identify_photos(
     links: list[list[Hashable]] = [[group_of[at]] for at in range(len(samples))]
     guesses: list[list[Hashable]] = [[] for _ in samples]
     merged = {}
-    copies = find_copies(samples, [link[0] for link in links], contents, may_be_moved=not is_named)
+    copies = find_copies(samples, [link[0] for link in links], contents, may_be_moved=may_be_moved)
     for first, second, is_upright, is_sure in copies:
         (links if is_sure else guesses)[first].append(group_of[second])
         if is_sure and is_upright and samples[first].photo == samples[second].photo:

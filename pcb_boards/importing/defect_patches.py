@@ -73,7 +73,7 @@ def _windows(sample: Sample, has_squares: bool) -> Iterator[tuple[int, Box]]:
             aspects += [aspect] * all(max(aspect / each, each / aspect) > _SIMILAR_SHAPES for each in aspects)
         for aspect in aspects:
             across = _RIM * math.sqrt(width * height * aspect)
-            dx, dy = round((across - width) / 2), round((across / aspect - height) / 2)
+            dx, dy = (round((max(side, 2) - own) / 2) for side, own in ((across, width), (across / aspect, height)))
             yield at, (x0 - dx, y0 - dy, x1 + dx, y1 + dy)
 
 

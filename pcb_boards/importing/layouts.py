@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pcb_boards.importing.grouping import batches
 from pcb_boards.records import Annotated
 
 CHECKED, _KEPT = 4, 10  # of a defect's nearest neighbours: a stretch changes their order
 _SLACK, _OF_A_BOX = 2, 0.3  # pixels, and half boxes: the box around a turned outline has another middle
 _SAME_TURN, _SAME_PLACE = 0.03, 0.01
-_DISTANCES_AT_ONCE = 1 << 20
+_MOST_SEARCHED, _AT_ONCE = 256, 4096
 
 
 class Meeting(NamedTuple):
@@ -45,15 +46,7 @@ class Layouts:
         self.sizes, starts, ends = np.split(table[:, 3:].astype(np.float32), 3, axis=1)
         self.centres, self.halves = (starts + ends) / 2, (ends - starts) / 2
         self.firsts = np.array([0, *accumulate(len(each.shapes) for each in pictures)])
-        self._neighbours = np.full((len(rows), _KEPT), -1)
-        counts, points = np.diff(self.firsts)[self.pictures[:-1]], self.centres @ np.array([1, 1j], np.complex64)
-        for count in set(counts.tolist()) - {1}:
-            of_count = np.flatnonzero(counts == count)
-            for some in np.array_split(of_count, 1 + len(of_count) * count // _DISTANCES_AT_ONCE):
-                others = self.firsts[self.pictures[some], None] + np.arange(count)
-                distances = np.where(others == some[:, None], np.inf, abs(points[others] - points[some, None]))
-                nearest = np.argsort(distances, kind="stable")[:, : min(count - 1, _KEPT)]
-                self._neighbours[some, : count - 1] = others[:, :1] + nearest
+        self.neighbours = self._nearest()
 
     def meeting(self, pairs: np.ndarray, matrices: np.ndarray, error: float) -> Meeting:
         """Each matrix takes steps in the first's picture to the second's, and is off by `error` of their length."""
@@ -68,9 +61,23 @@ class Layouts:
         is_in_place = abs(np.vecdot(quarter_turns, places[:, :1]) - places[:, 1]) <= _SAME_PLACE
         return (abs(turns - quarter_turns) <= _SAME_TURN).all(axis=(1, 2)) & is_in_place.all(axis=1)
 
+    def _nearest(self) -> np.ndarray:
+        """Each defect's neighbours, the nearest first. Among very many, only those next to it from left to right."""
+        pictures, points = self.pictures[:-1], self.centres @ np.array([1, 1j], np.complex64)
+        order, counts = np.lexsort((self.centres[:-1, 0], pictures)), np.diff(self.firsts)[pictures]
+        neighbours, searched = np.full((len(pictures), _KEPT), -1), np.minimum(counts, _MOST_SEARCHED)
+        for count in set(searched.tolist()):
+            for ranks in batches(np.flatnonzero(searched == count), _AT_ONCE):
+                firsts = self.firsts[pictures[ranks]]
+                starts = np.clip(ranks - count // 2, firsts, firsts + counts[ranks] - count)
+                own, others = order[ranks, None], order[starts[:, None] + np.arange(count)]
+                nearest = np.argsort(np.where(others == own, -1, abs(points[others] - points[own])), kind="stable")
+                neighbours[own[:, 0], : count - 1] = np.take_along_axis(others, nearest[:, 1 : 1 + _KEPT], axis=1)
+        return neighbours
+
     def _landing(self, pairs: np.ndarray, matrices: np.ndarray, error: float) -> Meeting:
         first, second = pairs.T
-        ours, theirs = self._neighbours[first, :CHECKED], self._neighbours[second]
+        ours, theirs = self.neighbours[first, :CHECKED], self.neighbours[second]
         steps = (self.centres[ours] - self.centres[first, None]) @ matrices.mT
         halves, (x, y) = self.halves[ours] @ abs(matrices).mT, steps.transpose(2, 0, 1)
         slack = _SLACK + error * np.hypot(x, y) + _OF_A_BOX * np.minimum(halves[..., 0], halves[..., 1])

@@ -20,7 +20,12 @@ from pcb_precision.names import order_classes
 
 
 def read_source(
-    files: Sequence[StoredFile], given: Sequence[StoredFile], options: SourceOptions, settings: Settings | None = None
+    files: Sequence[StoredFile],
+    given: Sequence[StoredFile],
+    options: SourceOptions,
+    settings: Settings | None = None,
+    *,
+    to_split: bool = True,
 ) -> Source:
     """`given` are the templates that the user named, and `settings` the `data.yaml`."""
     summary = Summary()
@@ -40,8 +45,9 @@ def read_source(
         raise BadFiles(list(set(summary.bad)))
     if not samples:
         raise NoSamples(_why_empty(summary))
+    may_be_moved = to_split and entry is OWN  # a named dataset is known to hold no cut or turned copies
     samples, originals, pictures = identify_photos(
-        samples, options.photo_pattern, contents, summary, is_named=entry is not OWN
+        samples, options.photo_pattern, contents, summary, may_be_moved=may_be_moved
     )
     samples = drop_repeats(drop_leaks(samples, originals, summary), pictures, summary)
     labels = {shape.label for sample in samples for shape in sample.shapes}

@@ -7,7 +7,6 @@ from PIL import Image, ImageDraw
 from support.exports import CHANGES, changed_copy, encode, opened, voc
 from support.moved_copies import CUTS, TURNS, boards_with_fixed_boxes, cut, turned
 
-from pcb_baseline.classifier.layout_marks import by_layout_marks
 from pcb_baseline.classifier.overlap import photo_marks, recognised
 from pcb_baseline.classifier.slanted_layouts import slanted_pairs
 from pcb_boards.crop_sets import cut_crops, split_rows
@@ -47,7 +46,8 @@ def test_cut_and_turned_copies_are_recognised_whichever_was_trained_on(marks, tm
     for at, sample in enumerate(TRAINED + OTHERS):
         copy = cut(sample, **CUTS[change]) if change in CUTS else turned(sample, **TURNS[change])
         files[f"{at}.jpg"], files[f"{at}.xml"] = copy
-    copies = opened(tmp_path, files)
+    copies = opened(tmp_path, files)  # it joins two tiles that show the same undrilled pad
+    copies = replace(copies, samples=[replace(sample, photo=sample.name[:-4]) for sample in copies.samples])
     assert recognised(marks, *rows_and_crops(copies)) == {str(at) for at in range(len(TRAINED))}
     trained = replace(copies, samples=[sample for sample in copies.samples if int(sample.photo) < len(TRAINED)])
     assert recognised(marks_of(trained), *rows_and_crops(SOURCE)) == {sample.photo for sample in TRAINED}
@@ -82,12 +82,12 @@ def test_an_exporters_names_count_where_the_content_bears_some_of_them_out(marks
     assert len(recognised(marks, *rows_and_crops(opened(tmp_path, files)))) == expected
 
 
-@pytest.mark.parametrize("moves", ["shifted", "turned"])
+@pytest.mark.parametrize("moves", ["shifted", "turned", None])
 def test_other_boards_with_the_same_fixed_boxes_are_not_cuts_or_turns_of_them(tmp_path, moves):
     boards = opened(tmp_path, boards_with_fixed_boxes(TRAINED[0], 60, moves))
     samples = [replace(sample, photo=sample.name) for sample in boards.samples]
     trained, new = (replace(boards, samples=each) for each in (samples[:40], samples[40:]))
-    assert by_layout_marks(marks_of(trained), *rows_and_crops(new), known=set()) == set()
+    assert recognised(marks_of(trained), *rows_and_crops(new)) == set()
 
 
 def test_a_dot_like_many_others_does_not_make_a_tile_a_copy(tmp_path):
@@ -116,7 +116,7 @@ def test_defects_on_a_diagonal_give_no_singular_map():
         )
         for each in corners
     ]
-    assert slanted_pairs(samples, any_class=False) == []
+    assert slanted_pairs(samples) == []
 
 
 def test_the_same_boxes_on_another_board_are_not_a_copy(marks, tmp_path):

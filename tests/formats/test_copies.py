@@ -97,6 +97,15 @@ def test_the_search_and_the_crops_share_one_decoding(tmp_path, monkeypatch):
     assert np.array_equal(cut_crops(rows), decoded[0])
 
 
+def test_a_photo_that_was_replaced_is_not_cut_from_what_was_kept(tmp_path):
+    before = opened(tmp_path, export("a", SAMPLES[0]) | export("b", SAMPLES[1]))
+    (tmp_path / "b.jpg").unlink()
+    (tmp_path / "b.xml").unlink()
+    after = opened(tmp_path, export("a", SAMPLES[0], colour=lambda picture: picture.point(lambda _: 0)))
+    assert before.samples[0].image == after.samples[0].image
+    assert not cut_crops(split_rows(after, "paper", "all", 0)).any()
+
+
 def test_boards_with_fixed_boxes_are_no_copies_whatever_their_classes(tmp_path):
     files, random = boards_with_fixed_boxes(SAMPLES[0], 40, moves=None), np.random.default_rng(0)
     for name in (name for name in files if name.endswith(".xml")):

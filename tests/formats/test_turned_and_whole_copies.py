@@ -7,12 +7,14 @@ import cv2
 import numpy as np
 import pytest
 from PIL import Image
+from scipy.spatial.distance import cdist
 from support.exports import CHANGES, changed_copy, encode, field, noise, opened, voc
 from support.moved_copies import CUTS, TURNS, TURNS_ABOUT_THE_MIDDLE, boards_with_fixed_boxes, cut, turned
 
 from pcb_boards.crop_sets import cut_crops, split_rows
 from pcb_boards.images import read_image, read_thumbnail
-from pcb_boards.records import BadFiles, MemoryFile
+from pcb_boards.importing.layouts import Layouts
+from pcb_boards.records import BadFiles, MemoryFile, Shape
 from pcb_boards.synthetic import synthetic_source
 
 SOURCE = synthetic_source(designs=1, photos_per_class=1, good_photos=10)
@@ -126,6 +128,26 @@ def test_one_look_on_every_track_is_a_class_and_no_photo(tmp_path):
         pixels[y : y + 16, x : x + 8] = 40
         files |= files_of(at, (encode(pixels), voc(("open", (x - 8, y - 4, x + 16, y + 20)), size=(200, 200))))
     assert len(set(field(opened(tmp_path, files), "photo").values())) > 30
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_boxes_and_pictures_of_any_shape_are_searched(tmp_path, seed):
+    random, files = np.random.default_rng(seed), {}
+    for at, size in enumerate([(64, 64), (3000, 20), (9, 700), (5, 5), (300, 200), (300, 200)]):
+        starts = random.integers(0, np.subtract(size, 1), (random.choice([1, 3, 400]), 2))
+        ends = np.minimum(starts + 2 ** random.integers(0, 8, starts.shape), np.subtract(size, 1))
+        boxes = (("spur", tuple(box)) for box in np.hstack([starts, ends]).tolist())
+        files |= files_of(at, (encode(cv2.resize(noise(at), size)), voc(*boxes, size=size)))
+    assert len(opened(tmp_path, files).samples) == 6
+
+
+@pytest.mark.parametrize("count", [1, 2, 30, 600])
+def test_the_nearest_neighbours_are_those_of_a_full_search(count):
+    corners = np.random.default_rng(count).uniform(0, 10_000, (3, count, 2)).astype(int)
+    pictures = [replace(BAD[0], shapes=[Shape("spur", (x, y, x + 2, y + 2)) for x, y in own]) for own in corners]
+    found = Layouts(pictures).neighbours.reshape(3, count, -1)[2, :, : min(count - 1, 4)] - 2 * count
+    distances = cdist(corners[2], corners[2])
+    assert np.allclose(np.take_along_axis(distances, found, axis=1), np.sort(distances)[:, 1:5])
 
 
 def test_a_damaged_photo_among_them_is_named_when_its_crops_are_cut(tmp_path):

@@ -1,5 +1,6 @@
-"""`build` on ten times HRIPCB against HRIPCB itself, both under new names, so that copies are searched for as among one's
-own boards. Needs 20 GB of scratch space and two to three minutes.
+"""`build` on ten times HRIPCB, against HRIPCB itself.
+
+Both have new names, so that they are searched for copies as one's own boards are. It needs 20 GB of scratch space and three minutes.
 """
 
 import tempfile

@@ -1,6 +1,7 @@
 """`build` on ten times HRIPCB, against HRIPCB itself.
 
-Both have new names, so that they are searched for copies as one's own boards are. It needs 20 GB of scratch space and three minutes.
+Both have new names, so that they are searched for copies as one's own boards are.
+It needs 20 GB of scratch space and three minutes.
 """
 
 import tempfile

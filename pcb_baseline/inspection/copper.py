@@ -15,7 +15,8 @@ _MOST_EDGES = 3000
 _MOST_PIXELS = 2_000_000
 _CLEAR_RATIO, _CLEAR_LEAD = 1.5, 4  # of the votes for one tone over those for the other
 _PLAIN_WIDTH = 6  # pixels: of a track whose shape is plain to see
-_LEAD_OVER_A_MASK = 20  # votes
+_LEAD_IF_DISPUTED = 20  # votes
+_PAD_EDGES, _PADS_APART = (0.85, 1), 0.5  # quantiles of contrast, and a share of the tracks'
 _MASK_SATURATION, _BACKLIT = 0.5, 0.25
 _LAMINATE_HUES = 15, 70  # degrees: an orange or yellow ground may be lighter than its copper
 TRACK_EDGES = 0.1, 0.3  # quantiles of contrast: pads and print have stronger edges
@@ -53,10 +54,11 @@ class Copper:
         if self._is_scan:
             return bool(shaped_light)
         if shaped_light is None:
-            return self._is_under_a_mask or self._is_light_when_enlarged() or None
-        light, dark = self._votes
-        is_disputed = self._is_under_a_mask and not shaped_light and dark < _CLEAR_RATIO * light + _LEAD_OVER_A_MASK
-        return None if is_disputed else shaped_light
+            return (
+                self._is_under_a_mask or (self._are_pads_light is not False and self._is_light_when_enlarged()) or None
+            )
+        is_disputed = (self._is_under_a_mask or self._are_pads_light) == (not shaped_light)
+        return _is_clearly_light(*self._votes, _LEAD_IF_DISPUTED) if is_disputed else shaped_light
 
     @property
     def is_shaped_light(self) -> bool | None:
@@ -70,7 +72,7 @@ class Copper:
     def _is_light_when_enlarged(self) -> bool:
         """Fine tracks show their round ends only then. So does a pour's hatching, so this never speaks for dark."""
         zoom = min(_PLAIN_WIDTH / self.finest, (_MOST_PIXELS / self._board.size) ** 0.5, 3)
-        if zoom <= 1:
+        if zoom <= 1 or cv2.countNonZero(self._masks[0]) > cv2.countNonZero(self._masks[1]):
             return False
         pixels = cv2.resize(self._pixels, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
         board = cv2.resize(self._board, size_of(pixels), interpolation=cv2.INTER_NEAREST)
@@ -83,6 +85,13 @@ class Copper:
         hue, saturation, brightest = colorsys.rgb_to_hsv(*light.tolist())
         is_laminate = _LAMINATE_HUES[0] < 360 * hue < _LAMINATE_HUES[1]
         return saturation > _MASK_SATURATION and not is_laminate and dark.max() > _BACKLIT * brightest
+
+    @cached_property
+    def _are_pads_light(self) -> bool | None:
+        """Bare metal stands out from a mask in the same way as the copper under it does, only more."""
+        tracks, pads = (np.sum(self.edge_colours(*edges), axis=1) for edges in (TRACK_EDGES, _PAD_EDGES))
+        apart = (pads.mean() - tracks.mean()) / max(np.ptp(tracks), 1)
+        return bool(apart > 0) if abs(apart) > _PADS_APART else None
 
     @cached_property
     def finest(self) -> float:
@@ -131,8 +140,8 @@ class Copper:
         return light & board, ~light & board
 
 
-def _is_clearly_light(light: float, dark: float) -> bool | None:
-    return light > dark if max(light, dark) > _CLEAR_RATIO * min(light, dark) + _CLEAR_LEAD else None
+def _is_clearly_light(light: float, dark: float, lead: float = _CLEAR_LEAD) -> bool | None:
+    return light > dark if max(light, dark) > _CLEAR_RATIO * min(light, dark) + lead else None
 
 
 def _middle(pixels: np.ndarray) -> np.ndarray:

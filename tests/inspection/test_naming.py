@@ -114,6 +114,22 @@ def test_small_gaps_in_a_pour_are_not_taken_for_nets(gaps):
 
 
 @pytest.mark.parametrize("invert", [False, True])
+def test_gaps_that_look_like_tracks_do_not_outvote_the_pads(invert):
+    photo = stripes(110, 80)
+    for x, y in ((400, 90), (400, 170), (400, 250), (500, 90)):
+        cv2.polylines(photo, [np.array([(x, y), (x + 40, y), (x + 55, y + 15)])], False, (80,) * 3, 14)
+    with_pads = photo.copy()
+    for x in range(40, 360, 32):
+        for y in (20, 175):
+            cv2.rectangle(with_pads, (x, y - 9), (x + 18, y + 9), (240,) * 3, cv2.FILLED)
+    tones = [
+        inspector_of(abs(255 * invert - each.astype(int)).astype("uint8"), board=(0, 0, 600, 400)).summary["copper"]
+        for each in (photo, with_pads)
+    ]
+    assert tones == ["light" if invert else "dark", None]
+
+
+@pytest.mark.parametrize("invert", [False, True])
 def test_a_bare_tile_has_the_copper_of_the_other_scans_of_its_source(invert, tmp_path):
     (tmp_path / "templates").mkdir()
     for name, template in (("lines", stripes(255, 0)), ("pads", scan_of())):

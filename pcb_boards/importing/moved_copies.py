@@ -16,7 +16,7 @@ from pcb_boards.importing.overlays import Overlays
 from pcb_boards.importing.similar_defects import similar_pairs
 from pcb_boards.records import Sample
 
-_GUESSES, _FEWEST_GUESSES = 12, 2  # for a picture, and for each of its defects
+_GUESSES = 12  # for a picture, or else one for each of its defects
 _ROUGHLY, _CLOSELY = 0.15, 0.06  # how far a guess may be off, before and after its patches were aligned
 _ALIKE_AT_A_GLANCE, _ALIKE_OVERALL = 0.4, 0.93  # correlations
 _MISFIT_IF_ALONE = 0.04
@@ -43,7 +43,7 @@ class _Search:
     def matches(self, photos: np.ndarray) -> Iterator[Match]:
         layouts, patches = self._layouts, self._patches
         pictures, labels = layouts.pictures[patches.defects], layouts.labels[patches.defects]
-        guesses = np.maximum(_GUESSES // np.diff(layouts.firsts), _FEWEST_GUESSES)[pictures]
+        guesses = np.maximum(_GUESSES // np.diff(layouts.firsts), 1)[pictures]
         found: set[frozenset[int]] = set()
         for own in (np.flatnonzero(labels == label) for label in np.unique(labels)):
             pairs, matrices = similar_pairs(patches.pixels.take(own), photos[pictures[own]], guesses[own])

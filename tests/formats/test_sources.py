@@ -141,7 +141,7 @@ def remembered(tmp_path, monkeypatch):
     """A source that is in the cache, and a list that grows whenever files are really read."""
     write(tmp_path, voc_set("k_1.jpg", "k_2.jpg") | photos("templates/k.jpg"))
     reads, read_source = [], samples.read_source
-    monkeypatch.setattr(samples, "read_source", lambda *arguments: reads.append(1) or read_source(*arguments))
+    monkeypatch.setattr(samples, "read_source", lambda *given, **named: reads.append(1) or read_source(*given, **named))
     time.sleep(0.05)  # files newer than a tick of the file system's clock are not trusted
     return open_source(tmp_path), reads
 

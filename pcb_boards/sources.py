@@ -22,7 +22,7 @@ _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*(?<!\.zip)")
 def open_source(source: str | Path | Source, options: SourceOptions = _NO_OPTIONS, *, to_split: bool = True) -> Source:
     """Open a folder or zip in any format, a built folder, a Hub dataset, or a dataset of the catalog by its name.
 
-    Only `to_split` it are its photos decoded, to find cut and turned copies.
+    Without `to_split`, cut and turned copies are not searched for, which saves decoding its photos.
     """
     if isinstance(source, Source):
         return _adjusted(source, options)

@@ -1,5 +1,6 @@
 """The pixels around a photo's defects, kept from the search for copies, so that its crops need no second decoding."""
 
+import math
 import os
 from collections.abc import Iterable
 from contextlib import suppress
@@ -8,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from pcb_boards.crops import SURROUNDINGS, pixel_box, scale_box
+from pcb_boards.crops import SURROUNDINGS
 from pcb_boards.decoding import scratch_picture
 from pcb_boards.images import read_image
 from pcb_boards.records import Box, ImageFile, Sample
@@ -16,6 +17,7 @@ from pcb_boards.storage.spool import Spool
 
 _LEAST_RIM = 10  # pixels: as far as a crop is moved
 _LARGEST_SHARE = 0.2  # of the photo: for more, decoding again is about as quick
+_MOST_KEPT = 2 << 30  # bytes
 
 
 class _Kept(NamedTuple):
@@ -32,7 +34,7 @@ def keep_surroundings(sample: Sample, pixels: np.ndarray, spool: Spool) -> None:
     """For as long as the sample lives, if there is room."""
     windows = [_within(_around(shape.box), sample.size) for shape in sample.shapes]
     parts = _parts(pixels, windows)
-    if sum(part.size for part in parts) <= _LARGEST_SHARE * pixels.size:
+    if sum(part.size for part in parts) <= _LARGEST_SHARE * pixels.size and spool.size < _MOST_KEPT:
         with suppress(OSError):
             _KEPT[sample.image] = _Kept(_owner(sample), spool, spool.append(np.concatenate(parts, axis=None)), windows)
 
@@ -61,14 +63,9 @@ def _parts(pixels: np.ndarray, windows: list[Box]) -> list[np.ndarray]:
 
 
 def _around(box: Box) -> Box:
-    x0, y0, x1, y1 = pixel_box(scale_box(box, SURROUNDINGS))
-    left, top, right, bottom = box
-    return (
-        min(x0, left - _LEAST_RIM),
-        min(y0, top - _LEAST_RIM),
-        max(x1, right + _LEAST_RIM),
-        max(y1, bottom + _LEAST_RIM),
-    )
+    x0, y0, x1, y1 = box
+    across, down = (max(math.ceil((SURROUNDINGS - 1) * side / 2), _LEAST_RIM) for side in (x1 - x0, y1 - y0))
+    return x0 - across, y0 - down, x1 + across, y1 + down
 
 
 def _within(box: Box, size: tuple[int, int]) -> Box:

@@ -35,10 +35,8 @@ def like_triangles(layouts: Layouts) -> Iterator[Slant]:
         across = bases[other] / np.where(is_mirrored, bases[one].conj(), bases[one])
         columns = np.column_stack([across, across * np.where(is_mirrored, -1j, 1j)])
         matrices = np.stack([columns.real, columns.imag], axis=1)
-        halves = layouts.halves[corners[pairs]]
-        kept = _may_hold(halves[:, 0], halves[:, 1], matrices) | _may_hold(
-            halves[:, 1], halves[:, 0], np.linalg.inv(matrices)
-        )
+        ours, theirs = layouts.halves[corners[one]], layouts.halves[corners[other]]
+        kept = _may_hold(ours, theirs, matrices) | _may_hold(theirs, ours, np.linalg.inv(matrices))
         defects, matrices = corners[pairs[kept], 0], matrices[kept]
         meeting = layouts.meeting(defects, matrices, _ERROR)
         for at in np.flatnonzero(meeting.holds & (meeting.shared >= 3)):

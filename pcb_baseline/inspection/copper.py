@@ -53,12 +53,12 @@ class Copper:
         shaped_light = self.is_shaped_light
         if self._is_scan:
             return bool(shaped_light)
+        looks_light = self._is_under_a_mask or self._are_pads_light
         if shaped_light is None:
-            return (
-                self._is_under_a_mask or (self._are_pads_light is not False and self._is_light_when_enlarged()) or None
-            )
-        is_disputed = (self._is_under_a_mask or self._are_pads_light) == (not shaped_light)
-        return _is_clearly_light(*self._votes, _LEAD_IF_DISPUTED) if is_disputed else shaped_light
+            return self._is_under_a_mask or (looks_light is not False and self._is_light_when_enlarged()) or None
+        is_disputed = looks_light == (not shaped_light)
+        light, dark = self._votes
+        return _is_clearly_light(light, dark, _LEAD_IF_DISPUTED) if is_disputed else shaped_light
 
     @property
     def is_shaped_light(self) -> bool | None:
@@ -70,7 +70,10 @@ class Copper:
         return [copper_votes(mask, self._board) for mask in self._masks]
 
     def _is_light_when_enlarged(self) -> bool:
-        """Fine tracks show their round ends only then. So does a pour's hatching, so this never speaks for dark."""
+        """Fine tracks show their round ends only then. So does a pour's hatching, so this never speaks for dark.
+
+        Nor for a tone that covers most of the board, which is no fine tracks.
+        """
         zoom = min(_PLAIN_WIDTH / self.finest, (_MOST_PIXELS / self._board.size) ** 0.5, 3)
         if zoom <= 1 or cv2.countNonZero(self._masks[0]) > cv2.countNonZero(self._masks[1]):
             return False

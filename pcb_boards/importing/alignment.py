@@ -13,6 +13,7 @@ from pcb_boards.likeness import correlation
 
 _POINTS, _STEPS, _LARGEST_STEP, _DAMPING = 16, 6, 0.15, 1e-3
 _BLUR, _MARGIN = 0.9, 4 / SIDE  # in pixels, and in points: near an edge the blur differs
+_ALL_BLUR, _MORE_BLUR = 1.05, 1.5  # with that of shrinking and sampling, and of a copy to mix in
 _LEAST_SHOWN = 0.3
 
 
@@ -62,17 +63,13 @@ def align(patches: np.ndarray, bounds: np.ndarray, warps: np.ndarray) -> Aligned
     correlations = correlation(_at(one, points), _at(other, warps @ points), shown=shown)
     correlations *= shown.mean(axis=1) >= _LEAST_SHOWN
     detail = (dx[:, 0].var(axis=1) + dy[:, 0].var(axis=1)) * (2 / SIDE) ** 2
-    return Aligned(
-        warps,
-        correlations,
-        (1 - correlations) * tone.var(axis=1) / (detail + 1e-3),
-    )
+    return Aligned(warps, correlations, (1 - correlations) * tone.var(axis=1) / (detail + 1e-3))
 
 
 def _softened(stack: np.ndarray, factors: np.ndarray) -> np.ndarray:
-    """Each patch about as blurred as if `_BLUR` were so many times as large."""
-    change = (cv2.GaussianBlur(stack, (7, 7), 1.5) - stack).reshape(len(factors), -1)
-    return stack + (change * ((factors**2 - 1).clip(0) * (_BLUR**2 + 0.3) / 1.5**2)[:, None]).reshape(stack.shape)
+    """Each patch about as blurred as if `_ALL_BLUR` were so many times as large."""
+    change = (cv2.GaussianBlur(stack, (7, 7), _MORE_BLUR) - stack).reshape(len(factors), -1)
+    return stack + (change * ((factors**2 - 1).clip(0) * _ALL_BLUR**2 / _MORE_BLUR**2)[:, None]).reshape(stack.shape)
 
 
 def _at(stack: np.ndarray, points: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from pcb_boards.records import Sample
 ALIKE, ALIKE_IF_ALONE, SURELY_ALIKE, ALL_BUT_SAME = 0.95, 0.98, 0.99, 0.999  # correlations
 MOST_OF_RARE_LAYOUT = 12
 NEARER = 0.25  # a copy stands out if it is this share of the usual distance away
+_LINKS_A_TILE = 4
 
 
 class Copy(NamedTuple):
@@ -36,8 +37,11 @@ def believed(matches: Sequence[Match], samples: Sequence[Sample], photos: Sequen
     for group in ([matches[at] for at in places] for places in connected(map(ends, matches))):
         members = {photo for match in group for photo in ends(match)}
         usual = median(1 - max(match.correlation, ALIKE) for match in group)
-        of_class = photos_of_class[samples[group[0].copy.first].shapes[0].label]
-        if len(members) > max(MOST_OF_RARE_LAYOUT, of_class / 2):  # that is how its class looks
+        shapes = [samples[match.copy.first].shapes for match in group]
+        of_class, links = max(photos_of_class[own[0].label] for own in shapes), {frozenset(ends(m)) for m in group}
+        # Overlapping tiles are each linked to a few others, and by more than one defect.
+        is_chain = len(links) <= _LINKS_A_TILE * len(members) and median(map(len, shapes)) > 1
+        if len(members) > max(MOST_OF_RARE_LAYOUT, of_class / 2) and not is_chain:  # that is how its class looks
             group = [match for match in group if not match.is_slight]
         same = [ends(match) for match in group if match.correlation >= ALL_BUT_SAME]
         is_rare = len(connected([*same, *((photo,) for photo in members)])) <= MOST_OF_RARE_LAYOUT

@@ -62,7 +62,7 @@ class Overlays:
         return np.where(is_small.any(axis=1)[:, None, None], matrices, better), correlations * ~is_plain
 
     def at_a_glance(self, defects: np.ndarray, matrices: np.ndarray) -> np.ndarray:
-        """`overall`, roughly and in a thirtieth of the time."""
+        """`overall`, roughly and far sooner."""
         centres, sizes = self._layouts.centres[defects][..., None], self._layouts.sizes[defects][..., None]
         starts, ends = (edges[..., None] for edges in self._shared(defects, matrices))
         points = (starts + ends)[:, 0] / 2 + (ends - starts)[:, 0] / 2 * grid(_GLANCE)

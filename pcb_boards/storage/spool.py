@@ -1,6 +1,5 @@
 """Pixels that stay in memory while they are few, and go to a temporary file when they are many."""
 
-import os
 import tempfile
 import threading
 import weakref
@@ -22,7 +21,7 @@ class Spool:
             folder = str(cache_folder())
         self._file = tempfile.SpooledTemporaryFile(most_in_memory, dir=folder)  # noqa: SIM115
         self._folder, self._lock = folder or tempfile.gettempdir(), threading.RLock()
-        self._most_in_memory = most_in_memory
+        self._most_in_memory, self.size = most_in_memory, 0
         weakref.finalize(self, self._file.close)
 
     def write(self, offset: int, pixels: np.ndarray) -> None:
@@ -33,12 +32,13 @@ class Spool:
                 self._file.seek(offset)
                 self._file.write(pixels.tobytes())
                 self._file.flush()
+                self.size = max(self.size, offset + pixels.nbytes)
             except OSError as error:
                 raise OSError(f"the crops cannot be kept in {self._folder} ({error}); HF_HOME moves it") from error
 
     def append(self, pixels: np.ndarray) -> int:
         with self._lock:
-            self.write(offset := self._file.seek(0, os.SEEK_END), pixels)
+            self.write(offset := self.size, pixels)
         return offset
 
     def read(self, offset: int, into: np.ndarray) -> np.ndarray:

@@ -67,6 +67,15 @@ def test_overlapping_tiles_end_in_one_split_and_none_is_lost(tmp_path):
     assert splits == {"train/a0.jpg": "train", "train/a1.jpg": "train", "train/x.jpg": "test", "test/y.jpg": "test"}
 
 
+def test_a_long_chain_of_overlapping_tiles_is_one_photo(tmp_path):
+    random, strip = np.random.default_rng(0), cv2.resize(noise(0, 400, 20), (4000, 200), interpolation=cv2.INTER_CUBIC)
+    boxes, files = [(x + 35, y, x + 65, y + 30) for x in range(0, 4000, 100) for y in [random.integers(20, 150)]], {}
+    for left in range(0, 3900, 100):
+        own = (("spur", (x0 - left, y0, x1 - left, y1)) for x0, y0, x1, y1 in boxes if left < x0 < left + 200)
+        files |= files_of(left, (encode(strip[:, left : left + 200], quality=90), voc(*own, size=(200, 200))))
+    assert len(set(field(opened(tmp_path, files), "photo").values())) == 1
+
+
 @pytest.mark.parametrize("change", CUTS)
 def test_the_same_boxes_cut_from_another_board_are_no_copy(tmp_path, change):
     other = replace(BAD[0], image=MemoryFile("other", encode(cv2.resize(noise(0), BAD[0].size))))

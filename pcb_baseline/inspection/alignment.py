@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import cv2
@@ -12,6 +12,7 @@ from pcb_baseline.inspection.geometry import grey, halve, halvings, move_points,
 from pcb_baseline.inspection.warp import Edges, Warp, relief
 
 _FEATURE_PIXELS = 560_000  # features are matched on a template no larger than this
+_PIXELS_FROM_AFAR = 15_000
 _MOST_AREAS = 12  # times the template's features, for a photo with room for many boards
 _FEWEST_MATCHES = 10
 _LIKE_SCALE = 0.15
@@ -65,7 +66,7 @@ class Aligner:
     """What is known of one template, worked out once and kept for every photo."""
 
     def __init__(self, pixels: np.ndarray, board: np.ndarray, is_scan: bool) -> None:
-        self._size = size_of(pixels)
+        self._pixels, self._board, self._size = pixels, board, size_of(pixels)
         self._feature_level = halvings(self._size, _FEATURE_PIXELS, 128)
         self._levels = range(min(self._feature_level, 1), self._feature_level + 3)
         reliefs = self._pyramid(pixels)
@@ -101,6 +102,8 @@ class Aligner:
             matrix, matches = _match(self._features(detector), scene.features(detector, taken))
             if matrix is not None:
                 fit = self._refine(pyramid, Warp(self._size, rescaled(matrix, 2**self._feature_level)))
+                if matches >= _MANY_MATCHES and fit.agreement < LEAST_AGREEMENT <= self._from_afar(photo, fit.warp):
+                    fit = fit._replace(agreement=LEAST_AGREEMENT)
                 best = fit if fit.agreement > best.agreement + 0.05 else best
                 if matches >= _MANY_MATCHES and fit.agreement >= LEAST_AGREEMENT:
                     break
@@ -116,6 +119,17 @@ class Aligner:
             agreement, warp = self._refine(resized, replace(best.warp, matrix=scaling(1 / zoom) @ best.warp.matrix))
             best = Fit(agreement, replace(warp, matrix=scaling(zoom) @ warp.matrix))
         return best
+
+    def _from_afar(self, photo: np.ndarray, warp: Warp) -> float:
+        """The agreement in pictures so small that tall parts hardly lean in them."""
+        level, edges = self._afar
+        return edges.agreement(relief(halve(grey(photo), level)), warp)
+
+    @cached_property
+    def _afar(self) -> tuple[int, Edges]:
+        level = min(halvings(self._size, _PIXELS_FROM_AFAR, 32), self._levels[-1] + 1)
+        picture, board = (halve(each, level) for each in (grey(self._pixels), self._board))
+        return level, _inner_edges(relief(picture), board, level, self._size, False)
 
     def fits(self, photo: np.ndarray) -> bool:
         """Whether a photo has the pixels to be searched at all."""

@@ -6,8 +6,10 @@ import cv2
 import numpy as np
 
 from pcb_baseline.inspection.alignment import CUT
-from pcb_baseline.inspection.comparison import NOISE_MARGIN, SMOOTH, Comparison, places_in_view
+from pcb_baseline.inspection.comparison import SMOOTH, Comparison
+from pcb_baseline.inspection.focus import places_in_view
 from pcb_baseline.inspection.geometry import Box, above, blur, disc, grow, halve, quantile, size_of, square, window
+from pcb_baseline.inspection.legibility import NOISE_MARGIN
 from pcb_baseline.inspection.template import TILE, Template, inner, tiles
 
 _SMOOTHING = 1.0  # pixels: differences are averaged over about the smallest defect
@@ -19,11 +21,20 @@ _EDGE_SHARES = 0.12, 0.3  # of an edge's contrast: the most that is allowed for 
 _MOST_OF_CONTRAST = 0.3  # of the copper's: the threshold between boards that were etched apart
 _WIDEST_TOLERANCE = 3  # pixels
 _SLIVERS = 0.004  # of the pixels in busy tiles: with more than these out of tolerance, it is widened
+_MANY_PLACES, _PLACE = 50, 12  # each of so many pixels
+_GRAIN_MARGIN = 2.2
 
 
 class Difference(NamedTuple):
     strength: np.ndarray  # float32, in thresholds: above 1 is more than this pair of pictures explains
     tolerance: int  # pixels by which an edge may be out; 0 stands for half a pixel
+    coarse: "Difference | None" = None  # of the comparison's coarse pictures
+
+    def overall(self) -> np.ndarray:
+        """The strength at whichever scale it is greater."""
+        if not self.coarse:
+            return self.strength
+        return cv2.max(self.strength, cv2.resize(self.coarse.strength, size_of(self.strength)))
 
 
 def find_difference(comparison: Comparison, template: Template) -> Difference:
@@ -38,11 +49,12 @@ def find_difference(comparison: Comparison, template: Template) -> Difference:
         for_colour = float(_SCAN_COLOUR)
     else:
         noise = NOISE_MARGIN * _noise(ours, theirs, plain)
-        made_apart = contrast * _MOST_OF_CONTRAST * min(1, max(0, 2 * comparison.roughness / SMOOTH - 1))
+        apart = 1 if comparison.made_apart else max(0, 2 * comparison.roughness / SMOOTH - 1)
+        made_apart = contrast * _MOST_OF_CONTRAST * apart
         threshold = max(template.threshold / (1 + 0.05 * comparison.softness**2), made_apart, min(noise, contrast / 2))
         for_colour = max(_COLOUR_THRESHOLD * template.threshold, made_apart)
     tolerance = 0
-    if template.is_scan or comparison.roughness > SMOOTH:
+    if template.is_scan or comparison.made_apart:
         tolerance = _tolerance(tiles(ours, busy), tiles(theirs, busy), threshold, template)
     if tolerance and not template.is_scan:
         seen = seen & above(template.depth, CUT * min(template.size))
@@ -57,7 +69,17 @@ def find_difference(comparison: Comparison, template: Template) -> Difference:
         colour = cv2.max(*(_in_thresholds(a, b, for_colour, -(-tolerance // 2), _EDGE_SHARES[0]) for a, b in tints))
         cv2.max(strength, cv2.resize(colour, size_of(strength)), dst=strength)
     cv2.subtract(strength, strength, dst=strength, mask=~seen)
-    return Difference(strength, tolerance)
+    if not comparison.coarse:
+        return Difference(strength, tolerance)
+    strength /= max(1.0, _GRAIN_MARGIN * _grain(strength))
+    return Difference(strength, tolerance, find_difference(comparison.coarse, template.coarse))
+
+
+def _grain(strength: np.ndarray) -> float:
+    """The strength that so many places reach that it is the boards' grain. It evens out in the coarse pictures."""
+    small = halve(cv2.dilate(strength, square(1)))
+    highest = small[(small >= cv2.dilate(small, square(_PLACE // 2))) & (small > 1 / _GRAIN_MARGIN)]
+    return float(np.sort(highest)[-_MANY_PLACES]) if len(highest) >= _MANY_PLACES else 0.0
 
 
 def _with_less_shine(photo: np.ndarray, expected: np.ndarray, template: Template) -> np.ndarray:
@@ -92,7 +114,7 @@ def _tolerance(photo: np.ndarray, expected: np.ndarray, threshold: float, templa
     """The least that leaves few slivers along the edges, but never so much that a cut track would fit within it."""
     for tolerance in range(1, _WIDEST_TOLERANCE):
         slivers = (inner(_excess(photo, expected, tolerance)) > threshold).mean(axis=(1, 2))
-        if np.percentile(slivers, 80) <= _SLIVERS or 2 * tolerance + 5 > template.copper.finest:
+        if np.percentile(slivers, 80) <= _SLIVERS or 2 * tolerance + 5 > template.finest:
             return tolerance
     return _WIDEST_TOLERANCE
 

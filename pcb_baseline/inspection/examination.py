@@ -8,9 +8,9 @@ import numpy as np
 
 from pcb_baseline.inspection.comparison import Aligned, Comparison, compare
 from pcb_baseline.inspection.difference import Difference, find_difference
-from pcb_baseline.inspection.geometry import grow, size_of, times, touch, union, window
+from pcb_baseline.inspection.geometry import grow, size_of, times, touch, union, whole_pixels, window
 from pcb_baseline.inspection.naming import MISSING_HOLE
-from pcb_baseline.inspection.patches import describe, picture_for_patches
+from pcb_baseline.inspection.patches import PatchBank, describe, picture_for_patches
 from pcb_baseline.inspection.reference import Reference
 from pcb_baseline.inspection.rejections import Rejections
 from pcb_baseline.inspection.spots import COMMONEST_EDGES, CORE, FAINTEST, Kind, Spot, find_spots, join, peaks
@@ -34,15 +34,15 @@ def examine(aligned: Aligned, reference: Reference, sensitivity: float = 1.0) ->
     """Raises NotInspected for a board that can be neither passed nor failed."""
     template, refiner, bank = reference.template, reference.model and reference.model.refiner, reference.patches
     with ThreadPoolExecutor(1) as beside:  # patches and pixels take about as long, and need nothing of each other
-        of_patches = bank and beside.submit(lambda: bank.distances(describe(picture_for_patches(aligned, template))))
+        of_patches = bank and beside.submit(
+            lambda: bank.distances(describe(picture_for_patches(aligned, template, bank.size)))
+        )
         comparison, strength, spots = _compare_pixels(aligned, reference, sensitivity)
     highest = max((spot.evidence for spot in spots), default=float(strength.max()) / reference.kind_scales[Kind.ANY])
-    if of_patches:
+    if bank and of_patches:
         distances = of_patches.result() * sensitivity
         highest = max(highest, float(distances.max()))
-        spots = _merged(
-            [_warily_named(spot) for spot in spots if spot.evidence > 1], patch_spots(distances, template, 1)
-        )
+        spots = _merged([_warily_named(spot) for spot in spots if spot.evidence > 1], patch_spots(distances, bank, 1))
     if refiner and refiner.knows(template):
         spots = [spot for spot in spots if spot.evidence > refiner.faintest(template)]
         spots = refiner.review(comparison, strength, spots, template)
@@ -67,9 +67,9 @@ def _compare_pixels(
     aligned: Aligned, reference: Reference, sensitivity: float
 ) -> tuple[Comparison, np.ndarray, list[Spot]]:
     template = reference.template
-    comparison = compare(aligned, template)
+    comparison = compare(aligned, template, made_apart=reference.made_apart)
     difference = allowed(find_difference(comparison, template), reference.allowance, reference.scale / sensitivity)
-    strength = difference.strength
+    strength = difference.overall()
     different = np.count_nonzero(strength[::2, ::2] > 1) / (np.count_nonzero(comparison.seen[::2, ::2]) + 1)
     if different > _MOST_DIFFERENT:
         raise NotInspected(f"{different:.0%} of the board differs: it is hidden, or of another design or finish")
@@ -84,15 +84,16 @@ def allowed(difference: Difference, allowance: np.ndarray | None, scale: float) 
     strength = difference.strength if scale == 1 else difference.strength / np.float32(scale)
     if allowance is not None:
         strength = strength / cv2.resize(allowance, size_of(strength))
-    return difference._replace(strength=strength)
+    return Difference(
+        strength, difference.tolerance, difference.coarse and allowed(difference.coarse, allowance, scale)
+    )
 
 
-def patch_spots(distances: np.ndarray, template: Template, least: float) -> list[Spot]:
-    cell = 2 ** round(np.log2(template.size[0] / distances.shape[1]))
-    spots = []
+def patch_spots(distances: np.ndarray, bank: PatchBank, least: float) -> list[Spot]:
+    cell, spots = bank.cell, []
     for core, (x, y), peak in peaks(distances**_STEEPNESS, least**_STEEPNESS):
-        box, evidence = times(core, cell), peak ** (1 / _STEEPNESS)
-        spots.append(Spot(box, (x * cell + cell // 2, y * cell + cell // 2), evidence, grow(box, 2), evidence))
+        box, evidence = whole_pixels(times(core, cell), size_of(bank.inspected)), peak ** (1 / _STEEPNESS)
+        spots.append(Spot(box, (int((x + 0.5) * cell), int((y + 0.5) * cell)), evidence, grow(box, 2), evidence))
     return spots
 
 

@@ -1,6 +1,7 @@
 """The good photos of a design, each counted once and laid over one of them."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ import numpy as np
 from pcb_baseline.inspection.comparison import Aligned, align, compare
 from pcb_baseline.inspection.geometry import blur, grey, halve, hull, shrunk, square
 from pcb_baseline.inspection.marking import Region, first_reference
-from pcb_baseline.inspection.outline import find_board
+from pcb_baseline.inspection.outline import find_board, find_detail
 from pcb_baseline.inspection.parallel import side_by_side
 from pcb_baseline.inspection.reference import Reference
 from pcb_baseline.inspection.search import find_boards
@@ -65,15 +66,26 @@ def gather(
             continue
         # Where the board runs out of the anchor's frame, other photos may show where it ends.
         trims = board is None and len(distinct) > 1 and not reference.template.is_scan and _is_cut_off(reference)
-        found = side_by_side(lambda pair, to=reference, trims=trims: _boards_in(pair[0], to, trims), distinct)  # type: ignore[misc]
-        results = list(zip((photo.name for photo, _ in distinct), found, strict=True))
-        unusable = {name: result for name, result in results if isinstance(result, str)}
+        boards, unusable = _laid_over(reference, [photo for photo, _ in distinct], trims)
+        if trims and unusable and (detail := find_detail(anchor.read())) is not None:
+            # If all that was missing from them is plain, the board was moved about on a table of its own tone.
+            with suppress(NotInspected):
+                smaller = first_reference(anchor.read(), name, detail, ignore, light_copper)
+                more, fewer = _laid_over(smaller, [photo for photo, _ in distinct], trims=False)
+                if len(fewer) < len(unusable):
+                    reference, boards, unusable = smaller, more, fewer
         if 2 * len(unusable) < len(distinct):
-            boards = [board for _, result in results if not isinstance(result, str) for board in result]
             return GoodBoards(reference, anchor, boards, copies, unusable)
         other, reason = next(iter(unusable.items()))
         fault = fault or f"{other} cannot be compared with {anchor.name}: {reason}. A reference is of one design"
     raise ValueError(fault)
+
+
+def _laid_over(reference: Reference, photos: list[GoodPhoto], trims: bool) -> tuple[list[GoodBoard], dict[str, str]]:
+    """The boards, and each photo without one with the reason."""
+    found = list(side_by_side(lambda photo: _boards_in(photo, reference, trims), photos))
+    unusable = {photo.name: each for photo, each in zip(photos, found, strict=True) if isinstance(each, str)}
+    return [board for each in found if not isinstance(each, str) for board in each], unusable
 
 
 def trimmed_board(good: GoodBoards) -> tuple[np.ndarray, np.ndarray]:

@@ -152,6 +152,17 @@ def shrunk(pixels: np.ndarray, most_pixels: int) -> np.ndarray:
     return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
 
 
+def reduced(pixels: np.ndarray, factor: float) -> np.ndarray:
+    if factor == 1:
+        return pixels
+    return cv2.resize(pixels, [max(1, round(side / factor)) for side in size_of(pixels)], interpolation=cv2.INTER_AREA)
+
+
+def reduced_mask(mask: np.ndarray, factor: float) -> np.ndarray:
+    """255 where all of the pixels were."""
+    return above(reduced(mask, factor), 254)
+
+
 def hull(mask: np.ndarray) -> np.ndarray:
     """The corners of the convex hull of a mask that is not empty, N x 2."""
     outlines = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]

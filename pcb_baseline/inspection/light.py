@@ -50,12 +50,16 @@ def measure_light(photo: np.ndarray, template: Template, inspected: np.ndarray) 
     measured, board = light_map(photo), light_map(inspected) > 254
     if not board.any() or quantile(np.abs(measured - template.light)[board].ravel(), 0.98) < 2:
         return None
-    red, green, blue = ((photo[::8, ::8] >= 250) & (template.pixels[::8, ::8] < _MID_TONE)).transpose(2, 0, 1)
-    if (red | green | blue)[inspected[::8, ::8] > 0].mean() > _MOST_BURNT_OUT:
-        raise NotInspected("the photo is overexposed, so that copper and bare board may look alike")
+    check_exposure(photo, template, inspected)
     if np.median(template.light[board].sum(axis=1)) > _MOST_GAIN * np.median(measured[board].sum(axis=1)):
         raise NotInspected("the photo is too dark beside the template")
     return _fit(measured, template.light, board)
+
+
+def check_exposure(photo: np.ndarray, template: Template, inspected: np.ndarray) -> None:
+    red, green, blue = ((photo[::8, ::8] >= 250) & (template.pixels[::8, ::8] < _MID_TONE)).transpose(2, 0, 1)
+    if (red | green | blue)[inspected[::8, ::8] > 0].mean() > _MOST_BURNT_OUT:
+        raise NotInspected("the photo is overexposed, so that copper and bare board may look alike")
 
 
 def _fit(photo: np.ndarray, template: np.ndarray, board: np.ndarray) -> Light:

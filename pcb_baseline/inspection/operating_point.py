@@ -6,29 +6,26 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from pcb_baseline.inspection.allowance import allowance_at, allowances, ranked_without, unexplained
 from pcb_baseline.inspection.comparison import SMOOTH, Aligned, Comparison, compare
 from pcb_baseline.inspection.difference import Difference, find_difference
 from pcb_baseline.inspection.disagreement import disagreeing_boards
 from pcb_baseline.inspection.examination import allowed, patch_spots
-from pcb_baseline.inspection.geometry import grow, halve, square, times, window
 from pcb_baseline.inspection.parallel import side_by_side
-from pcb_baseline.inspection.patches import PatchBank, describe, picture_for_patches
-from pcb_baseline.inspection.reference import ALLOWANCE_HALVINGS, Reference
+from pcb_baseline.inspection.patches import PatchBank, describe, picture_for_patches, size_for_patches
+from pcb_baseline.inspection.reference import Reference
 from pcb_baseline.inspection.spots import FAINTEST, Spot, find_spots, join
 from pcb_baseline.inspection.template import Template
 from pcb_baseline.inspection.thresholds import (
-    HEADROOM,
     Trial,
     false_calls_a_board,
     needed_by_patches,
     needed_by_pixels,
-    several_of,
 )
 
-_PLACE_REACH = 8  # working pixels by which a place that varies may wander
-_VARYING_REACH = 24
 _FEW_SPOTS = 40  # a rough board with more differs by its pose or light
 _FEW_PLACES = 12  # two boards that differ in no more places are alike but for those
+_ROUGHER = 1.5  # than the usual board: it lies otherwise, and its tall parts lean
 _MOST_IN_BANK = 10
 
 
@@ -49,8 +46,9 @@ def set_operating_point(reference: Reference, boards: Sequence[Aligned]) -> Oper
     """`reference` has the middle picture of these boards, two or more, for its template."""
     template = reference.template
     _, *of_others = _medians(boards, template)
-    compared = list(side_by_side(lambda pair: _compared(*pair, template), list(zip(boards, of_others, strict=True))))
-    allowance, held_out = _allowances([difference.strength for _, difference in compared])
+    compared = list(side_by_side(lambda pair: _compared(*pair, reference), list(zip(boards, of_others, strict=True))))
+    strengths = [difference.overall() for _, difference in compared]
+    allowance, held_out = allowances(strengths)
 
     def pixel_spots(scale: float) -> list[list[Spot]]:
         def spots(index: int) -> list[Spot]:
@@ -62,12 +60,12 @@ def set_operating_point(reference: Reference, boards: Sequence[Aligned]) -> Oper
     of_pixels = pixel_spots(1)
     calls = [[spot for spot in spots if spot.evidence > 1] for spots in of_pixels]
     roughness = np.array([comparison.roughness for comparison, _ in compared])
-    rough = [len(spots) for spots, each in zip(calls, roughness, strict=True) if each > SMOOTH]
-    places = sorted(len(join(spots)) for spots in calls)[(len(boards) - 1) // 2]
-    varies = max(rough, default=0) > _FEW_SPOTS or places > (_FEW_PLACES if len(boards) == 2 else _FEW_PLACES / 4)
-    varies = varies or 2 * sum(map(bool, rough)) > len(boards) > 2
+    varies = reference.made_apart or _vary_all_over(calls, roughness)
+    if varies and not reference.made_apart and not template.is_scan and roughness.max() > SMOOTH:
+        compared.clear()  # to free the pictures
+        return set_operating_point(replace(reference, made_apart=True), boards)
     if len(boards) == 2 and not varies:
-        allowance = _allowance_at(calls[0] + calls[1], np.maximum(*(each.strength for _, each in compared)))
+        allowance = allowance_at(calls[0] + calls[1], np.maximum(*strengths))
         return OperatingPoint(replace(reference, allowance=allowance), {}, join(calls[0] + calls[1]), 0.0)
 
     of_patches: list[list[Spot]] = [[] for _ in boards]
@@ -75,7 +73,9 @@ def set_operating_point(reference: Reference, boards: Sequence[Aligned]) -> Oper
     if varies and not template.is_scan:
         bank, of_patches, usual = _patch_trials(boards, template)
     trials = list(map(Trial, of_pixels, of_patches))
-    if disagreeing := disagreeing_boards(trials, np.array(usual), roughness):
+    beyond_allowance = [unexplained(*pair, allowance) for pair in zip(trials, held_out, strict=True)]
+    suspects, confirmed = (disagreeing_boards(each, np.array(usual), roughness) for each in (trials, beyond_allowance))
+    if disagreeing := {index: spot for index, spot in confirmed.items() if index in suspects}:
         return OperatingPoint(reference, disagreeing, [], 0.0)
 
     scale = 1.0
@@ -95,6 +95,19 @@ def set_operating_point(reference: Reference, boards: Sequence[Aligned]) -> Oper
     return OperatingPoint(learned, {}, join(disputed), false_calls_a_board(trials, scale))
 
 
+def _vary_all_over(calls: list[list[Spot]], roughness: np.ndarray) -> bool:
+    """Whether the boards differ in more places than a few defects would explain."""
+    places, boards = np.array([len(join(spots)) for spots in calls]), len(calls)
+    rough = [len(spots) for spots, each in zip(calls, roughness, strict=True) if each > SMOOTH]
+    lies_otherwise = roughness > max(SMOOTH, _ROUGHER * float(np.median(roughness)))
+    return bool(
+        max(rough, default=0) > _FEW_SPOTS
+        or np.sort(places)[(boards - 1) // 2] > (_FEW_PLACES if boards == 2 else _FEW_PLACES / 4)
+        or 2 * sum(map(bool, rough)) > boards > 2
+        or (places[lies_otherwise] > _FEW_PLACES / 4).any()
+    )
+
+
 def _medians(boards: Sequence[Aligned], template: Template) -> Iterator[np.ndarray]:
     """Of all the boards, then of all but each. Where a board is out of view, the template stands in."""
     pictures = [cv2.copyTo(board.photo, board.seen | template.ignored, template.pixels.copy()) for board in boards]
@@ -103,59 +116,18 @@ def _medians(boards: Sequence[Aligned], template: Template) -> Iterator[np.ndarr
     middle = (len(ranked) - 1) // 2, len(ranked) // 2
     yield cv2.addWeighted(ranked[middle[0]], 0.5, ranked[middle[1]], 0.5, 0)
     for own in pictures:
-        lower, upper = (_without(own, ranked, rank) for rank in (middle[1] - 1, middle[0]))
+        lower, upper = (ranked_without(own, ranked, rank) for rank in (middle[1] - 1, middle[0]))
         yield own.clip(lower, upper)  # where the others are split, their mean would be a board that none of them is
 
 
-def _without(own: np.ndarray, ranked: np.ndarray, rank: int) -> np.ndarray:
-    """Of maps that are sorted at each pixel, from the lowest: the one of this rank, once `own` is taken out."""
-    return np.where(ranked[rank] < own, ranked[rank], ranked[rank + 1])
-
-
-def _compared(board: Aligned, expected: np.ndarray, template: Template) -> tuple[Comparison, Difference]:
-    comparison = compare(board, template, expected)
-    return comparison, find_difference(comparison, template)
-
-
-def _small(strength: np.ndarray) -> np.ndarray:
-    return halve(cv2.dilate(strength, square(_PLACE_REACH)), ALLOWANCE_HALVINGS)
-
-
-def _allowances(strengths: list[np.ndarray]) -> tuple[np.ndarray | None, list[np.ndarray | None]]:
-    """For places where several boards differ, such as a serial number: from all boards, and from all but each."""
-    several = several_of(len(strengths))
-    if len(strengths) <= several:
-        return None, [None] * len(strengths)
-    small = list(map(_small, strengths))
-    ranked, count = np.sort(small, axis=0), len(small)
-
-    def allowance(shared: np.ndarray, highest: np.ndarray) -> np.ndarray:
-        # A serial number may have a digit more: near such a place, one board that differs is enough.
-        near = cv2.dilate(np.where(shared > 1, shared, 0), square(_VARYING_REACH >> ALLOWANCE_HALVINGS))
-        shared = np.maximum(shared, np.minimum(near, highest))
-        level = np.minimum(cv2.dilate(highest, square(_PLACE_REACH >> ALLOWANCE_HALVINGS)), 2 * shared)
-        return np.where(shared * HEADROOM > 1, level * HEADROOM, 1).astype(np.float32)
-
-    return allowance(ranked[-several], ranked[-1]), [
-        allowance(_without(own, ranked, count - 1 - several), _without(own, ranked, count - 2)) for own in small
-    ]
-
-
-def _allowance_at(spots: list[Spot], strength: np.ndarray) -> np.ndarray | None:
-    """For the places where two boards differ."""
-    if not spots:
-        return None
-    small = _small(strength)
-    allowance = np.ones_like(small)
-    for spot in spots:
-        box = times(grow(spot.core, _PLACE_REACH), 0.5**ALLOWANCE_HALVINGS)
-        window(box, allowance)[:] = np.maximum(1, window(box, small) * HEADROOM)
-    return allowance
+def _compared(board: Aligned, expected: np.ndarray, reference: Reference) -> tuple[Comparison, Difference]:
+    comparison = compare(board, reference.template, expected, made_apart=reference.made_apart)
+    return comparison, find_difference(comparison, reference.template)
 
 
 def _patch_trials(boards: Sequence[Aligned], template: Template) -> tuple[PatchBank, list[list[Spot]], list[float]]:
     """Also each board's spots, and the distance of an ordinary patch of it."""
-    pictures = [picture_for_patches(board, template) for board in boards]
+    pictures = [picture_for_patches(board, template, size_for_patches(template)) for board in boards]
     kept = np.unique(np.linspace(0, len(boards) - 1, _MOST_IN_BANK).round().astype(int)).tolist()
     bank = PatchBank([pictures[index] for index in kept], template.inspected)
     features = bank.features
@@ -165,5 +137,5 @@ def _patch_trials(boards: Sequence[Aligned], template: Template) -> tuple[PatchB
         return bank.distances(describe(pictures[index]) if place is None else features[place], place)
 
     maps = list(side_by_side(distances, range(len(boards))))
-    spots = [join(patch_spots(each, template, 0.6 * float(each.max()))) for each in maps]
+    spots = [join(patch_spots(each, bank, float(min(0.6 * each.max(), np.quantile(each, 0.995))))) for each in maps]
     return bank, spots, [float(np.percentile(each[each > 0], 70)) for each in maps]

@@ -3,10 +3,15 @@
 import cv2
 import numpy as np
 
-from pcb_baseline.inspection.geometry import above, blur, disc, hull_mask, patches_of, shrunk, size_of, square
+from pcb_baseline.inspection.geometry import above, blur, disc, hull_mask, morphed, patches_of, shrunk, size_of, square
 
 _SMALL_AREA = 320 * 240  # the table's texture averages out at this size
 _SMOOTH_STEP = 7  # in 8-bit Lab, between neighbours: light and shadow change more slowly, and a board's edge faster
+_PLAIN_STEP = 3
+_NEARLY_ALL = 0.85
+_ISLAND = 0.25  # of the board: anything larger beside it is another board
+_MOST_LEFT_OUT = 0.05  # of the board's detail
+_WHITE, _MOST_GAIN = 200, 4
 _BINS = 32
 _BORDER_ODDS = 3  # a table's colour is this much commoner along the frame than among the detail
 _LEAST_CONTRAST = 22  # in 8-bit Lab, between the table and the board beside it
@@ -19,26 +24,61 @@ _CABLE = 0.5  # of the board's width: the thickest, with its shadow
 def find_board(pixels: np.ndarray) -> np.ndarray:
     """255 on the board, or on the one with the most detail if there are several."""
     whole = np.full(pixels.shape[:2], 255, np.uint8)
-    small = shrunk(pixels, _SMALL_AREA)
-    if min(size_of(small)) < 16:
+    lab, steps = _colours_and_steps(pixels)
+    if min(size_of(lab)) < 16:
         return whole
-    lab = cv2.cvtColor(small, cv2.COLOR_RGB2Lab)
-    steps = np.linalg.norm(cv2.morphologyEx(cv2.medianBlur(lab, 3), cv2.MORPH_GRADIENT, square(1)), axis=2) / 2
     detail = np.minimum(steps * (steps > _SMOOTH_STEP), 4 * _SMOOTH_STEP).astype(np.float32)
     table = _table(lab, steps, detail)
     parts = patches_of(cv2.morphologyEx(255 - table, cv2.MORPH_OPEN, square(1)), 4)
     if not parts.any() or not table.any():
         return whole
-    richest = 1 + np.bincount(parts.ravel(), detail.ravel())[1:].argmax()
+    richest = 1 + int(np.bincount(parts.ravel(), detail.ravel())[1:].argmax())
     board = hull_mask(_without_cables((parts == richest).astype(np.uint8)))
     if (
         np.mean(board > 0) < _LEAST_AREA
         or np.mean(table[board > 0] > 0) > _MOST_TABLE_INSIDE
         or detail[board > 0].sum() < _LEAST_DETAIL * detail.sum()
         or not _stands_out(lab, board, table)
+        or (np.percentile(steps[table > 0], 80) <= _PLAIN_STEP and _leaves_out_detail(board, parts, richest, steps))
     ):
         return whole
     return _snapped(pixels, board)
+
+
+def find_detail(pixels: np.ndarray) -> np.ndarray | None:
+    """255 on the one thing that lies on a plain table, even of its own tone. It could be amid a bare board, too."""
+    cluster = _cluster(_colours_and_steps(pixels)[1])
+    return None if cluster is None else above(cv2.resize(cluster, size_of(pixels)), 127)
+
+
+def brightened(pixels: np.ndarray) -> np.ndarray:
+    """So that colours in a dim photo lie as far apart as they would in a well lit one."""
+    gain = np.clip(_WHITE / max(np.percentile(pixels[::2, ::2].max(axis=2), 99), 1), 1, _MOST_GAIN)
+    return cv2.convertScaleAbs(pixels, alpha=gain)
+
+
+def _colours_and_steps(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    lab = cv2.cvtColor(brightened(shrunk(pixels, _SMALL_AREA)), cv2.COLOR_RGB2Lab)
+    return lab, np.linalg.norm(cv2.morphologyEx(cv2.medianBlur(lab, 3), cv2.MORPH_GRADIENT, square(1)), axis=2) / 2
+
+
+def _cluster(steps: np.ndarray) -> np.ndarray | None:
+    """The hull of the edges, however faint, that hang together. None unless all else in the frame is plain."""
+    clusters = patches_of(morphed(steps > _PLAIN_STEP, cv2.MORPH_CLOSE, square(2)))
+    sizes = np.bincount(clusters.ravel())[1:]
+    if not sizes.size or sizes.max() < _NEARLY_ALL * sizes.sum():
+        return None
+    return hull_mask(_without_cables((clusters == 1 + sizes.argmax()).astype(np.uint8)))
+
+
+def _leaves_out_detail(board: np.ndarray, parts: np.ndarray, richest: int, steps: np.ndarray) -> bool:
+    """Where a board has the table's tone, the table seems to run into it, and its parts seem to lie apart."""
+    if (cluster := _cluster(steps)) is None:
+        return False
+    sizes = np.bincount(parts[cluster > 0], minlength=richest + 1)
+    is_one_board = np.delete(sizes, [0, richest]).max(initial=0) < _ISLAND * sizes[richest]
+    beyond = (cluster > cv2.dilate(board, square(3))) & (steps > _SMOOTH_STEP)
+    return bool(is_one_board and beyond.sum() > _MOST_LEFT_OUT * np.count_nonzero(steps[board > 0] > _SMOOTH_STEP))
 
 
 def _table(lab: np.ndarray, steps: np.ndarray, detail: np.ndarray) -> np.ndarray:

@@ -16,7 +16,8 @@ from pcb_baseline.inspection.comparison import Aligned
 from pcb_baseline.inspection.geometry import blur, halve, size_of
 from pcb_baseline.inspection.template import Template
 
-_FINE_BELOW = 400_000  # pixels of a template: a smaller one is described at its full size, a larger at half
+_FINE_BELOW = 400_000  # pixels of a template: a smaller one is described at its full size, a larger at half or less
+_OF_COARSENESS = 1.4
 _CELL_HALVINGS = 2
 _EDGE_SCALES = (1.0, 2.5)  # pixels
 _GLINT, _GLINT_SLOPE = 50, 0.3  # lightness this far above the board's counts for less: it changes with every joint
@@ -28,10 +29,19 @@ _USUAL = 0.98  # of the patches: the rest may be defects, and stay out of the co
 _MOST_CELLS = 6000  # for a covariance
 
 
-def picture_for_patches(aligned: Aligned, template: Template) -> np.ndarray:
+def picture_for_patches(aligned: Aligned, template: Template, size: tuple[int, int]) -> np.ndarray:
     """What is out of view or beside the board is filled in from the template, so that it makes no edge."""
     whole = cv2.copyTo(aligned.photo, aligned.seen, template.pixels.copy())
-    return halve(whole, int(np.prod(template.size) >= _FINE_BELOW))
+    is_half = size == (template.size[0] // 2, template.size[1] // 2)
+    return halve(whole) if is_half else cv2.resize(whole, size, interpolation=cv2.INTER_AREA)
+
+
+def size_for_patches(template: Template) -> tuple[int, int]:
+    """A patch should span a joint or a pad's edge, however many pixels the camera gives those."""
+    if (pixels := np.prod(template.size)) < _FINE_BELOW:
+        return template.size
+    factor = max(2, min(float(pixels / _FINE_BELOW) ** 0.5, _OF_COARSENESS * template.coarseness))
+    return int(template.size[0] / factor), int(template.size[1] / factor)
 
 
 def describe(picture: np.ndarray) -> np.ndarray:
@@ -61,6 +71,15 @@ class PatchBank:
     pictures: Sequence[np.ndarray]
     inspected: np.ndarray
     threshold: float = 1.0
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return size_of(self.pictures[0])
+
+    @property
+    def cell(self) -> float:
+        """Its side in the template's pixels."""
+        return 2**_CELL_HALVINGS * self.inspected.shape[1] / self.size[0]
 
     @cached_property
     def features(self) -> list[np.ndarray]:

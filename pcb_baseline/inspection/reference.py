@@ -29,3 +29,4 @@ class Reference:
     clutter: float = 0.0  # how much around the good boards looks like a board, in board areas
     model: Model | None = None
     rejections: Rejections | None = None
+    made_apart: bool = False  # whether every photo is compared as with another board, as some good ones had to be

@@ -9,6 +9,7 @@ import numpy as np
 
 from pcb_baseline.inspection.alignment import LEAST_AGREEMENT, LIKELY, SURE, Fit, Scene
 from pcb_baseline.inspection.geometry import corners, grey, halve, hull, morphed, shifting, shrunk, size_of, square
+from pcb_baseline.inspection.outline import brightened
 from pcb_baseline.inspection.reference import Reference
 from pcb_baseline.inspection.verdict import NotInspected
 from pcb_baseline.inspection.warp import Warp
@@ -114,6 +115,7 @@ def _surroundings(photo: np.ndarray, boards: list[Board]) -> tuple[float, float]
     if free < MOSTLY * area:
         return 0.0, 0.0
     small = shrunk(boards[0].photo, int(min(_BOARD_PIXELS * cv2.contourArea(frame) / area, 60 * _BOARD_PIXELS)))
+    small = brightened(small)
     scale = small.shape[1] / photo.shape[1]
     taken = np.zeros(small.shape[:2], np.uint8)
     for board in boards:

@@ -10,7 +10,20 @@ import numpy as np
 
 from pcb_baseline.inspection.comparison import Comparison
 from pcb_baseline.inspection.difference import Difference, share_beyond_etching
-from pcb_baseline.inspection.geometry import Box, area, grow, holds, longer_side, middle, square, touch, union, window
+from pcb_baseline.inspection.geometry import (
+    Box,
+    area,
+    grow,
+    holds,
+    longer_side,
+    middle,
+    square,
+    times,
+    touch,
+    union,
+    whole_pixels,
+    window,
+)
 from pcb_baseline.inspection.naming import Shape, name_change
 from pcb_baseline.inspection.template import Template
 from pcb_baseline.inspection.verdict import OTHER
@@ -46,6 +59,7 @@ class Spot:
     shape: Shape | None = None  # None where the difference has none that could be named
     is_grave: bool = False  # long, large or a change in connectivity: nothing may dismiss it
     classes: dict[str, float] | None = None  # the refiner's weight for each
+    gap: float = GAP
 
     @property
     def label(self) -> str:
@@ -87,13 +101,26 @@ def find_spots(comparison: Comparison, difference: Difference, template: Templat
             box = grow(union(core, shape.extent), template.margin)
             spot = Spot(core, peak, strength, box, evidence, shape, is_grave)
         spots.append(spot)
+    if comparison.coarse and difference.coarse:
+        coarse = find_spots(comparison.coarse, difference.coarse, template.coarse, least)
+        spots += [_enlarged(spot, template) for spot in coarse]
     return spots
+
+
+def _enlarged(spot: Spot, template: Template) -> Spot:
+    """A spot of `template.coarse`."""
+    factor = template.coarseness
+    core, peak = (whole_pixels(times(box, factor), template.size) for box in (spot.core, grow(spot.peak * 2, 0.5)))
+    shape = spot.shape and spot.shape._replace(
+        extent=times(spot.shape.extent, factor), area=round(spot.shape.area * factor**2)
+    )
+    return replace(spot, core=core, peak=peak[:2], box=times(spot.box, factor), shape=shape, gap=GAP * factor)
 
 
 def _is_off_edges(core: Box, seed: np.ndarray, difference: Difference, template: Template) -> bool:
     """Whether a good part of a thin spot lies clear of the template's edges."""
     reach = difference.tolerance + 2
-    edges = window(grow(core, reach), template.edges) > template.copper.contrast / 2
+    edges = window(grow(core, reach), template.edges) > template.copper.contrast / (2 if template.is_scan else 4)
     near = cv2.dilate(edges.astype(np.uint8), square(reach))
     left, top = min(reach, int(core[0])), min(reach, int(core[1]))
     clear = seed & (near[top : top + seed.shape[0], left : left + seed.shape[1]] == 0)
@@ -141,7 +168,7 @@ def join(spots: list[Spot]) -> list[Spot]:
 
 
 def _is_part(spot: Spot, surer: Spot) -> bool:
-    is_near = touch(grow(surer.core, GAP), spot.core)
+    is_near = touch(grow(surer.core, surer.gap), spot.core)
     if not spot.classes:
         return is_near
     # The refiner's boxes and classes tell the pieces of one defect from two that lie side by side.

@@ -6,8 +6,9 @@ import cv2
 import numpy as np
 
 from pcb_baseline.inspection.alignment import Aligner
+from pcb_baseline.inspection.coarseness import coarseness
 from pcb_baseline.inspection.copper import Copper
-from pcb_baseline.inspection.geometry import halve, halvings, hull, size_of, square
+from pcb_baseline.inspection.geometry import above, halve, halvings, hull, reduced, reduced_mask, size_of, square
 from pcb_baseline.inspection.verdict import NotInspected
 from pcb_baseline.runtime.tones import tones_of
 
@@ -18,6 +19,7 @@ _EDGE_CONTRAST = 12  # grey levels
 _MOST_TILES = 48
 _LIGHT_PIXELS = 16_000  # light is measured on pictures no larger than this
 _OF_A_COLOUR = 100  # places
+_COARSE_FOR_COPPER = 1.1  # copper is measured with a coarseness from this to twice this, or less
 TILE = 32
 
 
@@ -34,6 +36,8 @@ class Template:
         halvings: int = 0,
         ignored: np.ndarray | None = None,
         light_copper: bool | None = None,
+        *,
+        copper: Copper | None = None,
     ) -> None:
         self.pixels, self.board, self.halvings, self.size = pixels, board, halvings, size_of(pixels)
         self.ignored = np.zeros_like(board) if ignored is None else ignored
@@ -43,7 +47,13 @@ class Template:
         if not self.inspected.any():
             raise NotInspected("nothing of the board is left to inspect")
         self.is_scan = is_scan(pixels)
-        self.copper = Copper(pixels, self.inspected, self.is_scan, light_copper)
+        self.coarseness = 1.0 if self.is_scan or copper else coarseness(pixels, self.inspected)
+        # Copper's colours are read a few pixels from its edges, and its shapes at a few pixels' width.
+        less = max(0, int(np.log2(self.coarseness / _COARSE_FOR_COPPER)))
+        self.copper = copper or Copper(
+            halve(pixels, less), above(halve(self.inspected, less), 254), self.is_scan, light_copper
+        )
+        self._copper_pixel = 2.0**less
         self.edges = cv2.morphologyEx(self.copper.tone(pixels), cv2.MORPH_GRADIENT, square(1))
         if self.edges.max() < _EDGE_CONTRAST and not self.is_scan:  # a tile of a scan may be bare
             raise NotInspected("it is blank, so it cannot be a template")
@@ -52,7 +62,23 @@ class Template:
         self.outline = hull(self.inspected)
         self.threshold = self._least_threshold()
         self.busy_places, self.plain_places = self._places()
-        self.aligner = Aligner(pixels, self.inspected, self.is_scan)
+
+    @cached_property
+    def aligner(self) -> Aligner:
+        return Aligner(self.pixels, self.inspected, self.is_scan)
+
+    @cached_property
+    def coarse(self) -> "Template":
+        """Reduced by its coarseness, with the same copper."""
+        board, ignored = reduced_mask(self.board, self.coarseness), ~reduced_mask(~self.ignored, self.coarseness)
+        coarse = Template(reduced(self.pixels, self.coarseness), board, self.halvings, ignored, copper=self.copper)
+        coarse._copper_pixel = self._copper_pixel / self.coarseness
+        return coarse
+
+    @property
+    def finest(self) -> float:
+        """About the width of the thinner tracks, or of the narrower gaps."""
+        return self.copper.finest * self._copper_pixel
 
     @cached_property
     def tones(self) -> np.ndarray:

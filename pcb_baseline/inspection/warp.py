@@ -26,7 +26,7 @@ _STIFF, _SUPPLE = np.array([[1e-3, 4e-3, 5e-3, 1e-2], [1e-4, 2e-4, 1e-4, 1e-4]])
 _MOST_POINTS = 3000
 _FEWEST_POINTS = 100
 _MOST_STEPS = 6
-_MOST_BEND = 16  # pixels, or a hundredth of a larger template
+_MOST_BEND = 16  # pixels, or a fortieth of a larger template
 _PROBES = np.linspace(0, 1, 5)[np.indices((5, 5)).reshape(2, -1).T]  # a grid over a template
 _NEGLIGIBLE = 0.25  # pixels
 CELL = 16  # pixels between the points at which a warp is worked out for a whole picture
@@ -47,7 +47,7 @@ class Warp:
 
     def offsets(self, terms: np.ndarray) -> np.ndarray:
         """Bounded, since a cubic runs away where no edge holds it."""
-        most = max(_MOST_BEND, max(self.size) / 100)
+        most = max(_MOST_BEND, max(self.size) / 40)
         return (terms @ self.bend).clip(-most, most)
 
     def back(self, points: np.ndarray) -> np.ndarray:

@@ -121,7 +121,7 @@ def _examples(templates: SourceTemplates, window: float, sample: Sample) -> tupl
         reference = templates.of(sample)
         template, board = reference.template, find_boards(read_image(sample.image), [reference]).boards[0]
         comparison = compare(align(board.photo, board.warp, template), template)
-        strength = find_difference(comparison, template).strength
+        strength = find_difference(comparison, template).overall()
         spots = [Spot(core, peak, most, core, most) for core, peak, most in peaks(strength, _SLIGHTEST)]
     except NotInspected:
         return [], None

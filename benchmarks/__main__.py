@@ -15,6 +15,7 @@ TOPICS = {
     "backbones": "Models ranked",
     "floors": "Floors",
     "rigs": "Inspecting real boards",
+    "cameras": "Inspecting with other cameras",
     "inspection": "Inspecting HRIPCB and DeepPCB",
     "inspection_speed": "The inspection's speed",
     "review": "Learning from verdicts",

@@ -1,6 +1,5 @@
 """Raise the threshold at the places where good boards differ, such as a serial number, and only there."""
 
-from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from pcb_baseline.inspection.geometry import above, grow, halve, patches_of, size_of, square, times, window
 from pcb_baseline.inspection.reference import ALLOWANCE_HALVINGS
 from pcb_baseline.inspection.spots import Spot
-from pcb_baseline.inspection.thresholds import HEADROOM, Trial, several_of
+from pcb_baseline.inspection.thresholds import HEADROOM, several_of
 
 _PLACE_REACH = 8  # working pixels by which a place that varies may wander
 _VARYING_REACHES = 24, 72
@@ -58,16 +57,16 @@ def allowance_at(spots: list[Spot], strength: np.ndarray) -> np.ndarray | None:
     return allowance
 
 
-def unexplained(trial: Trial, held_out: np.ndarray | None, allowance: np.ndarray | None) -> Trial:
-    """Without the spots that only carry on a place that varies, as a further digit does."""
+def unexplained(spots: list[Spot], held_out: np.ndarray | None, allowance: np.ndarray | None) -> list[Spot]:
+    """Less those that only carry on a place that varies, as a further digit does: the allowance has learned them."""
     if held_out is None or allowance is None:
-        return trial
+        return spots
 
     def is_left(spot: Spot) -> bool:
         x, y = np.minimum(np.array(spot.peak) >> ALLOWANCE_HALVINGS, np.array(size_of(allowance)) - 1)
         return bool(allowance[y, x] == 1 or spot.evidence * held_out[y, x] > HEADROOM * allowance[y, x])
 
-    return replace(trial, of_pixels=list(filter(is_left, trial.of_pixels)))
+    return list(filter(is_left, spots))
 
 
 def _small(strength: np.ndarray) -> np.ndarray:

@@ -21,8 +21,8 @@ _EDGE_SHARES = 0.12, 0.3  # of an edge's contrast: the most that is allowed for 
 _MOST_OF_CONTRAST = 0.3  # of the copper's: the threshold between boards that were etched apart
 _WIDEST_TOLERANCE = 3  # pixels
 _SLIVERS = 0.004  # of the pixels in busy tiles: with more than these out of tolerance, it is widened
-_MANY_PLACES, _PLACE = 50, 12  # each of so many pixels
-_GRAIN_MARGIN = 2.2
+_PLACE = 12  # pixels
+_GRAIN_MARGINS = {50: 2.2, 300: 3.6}  # grain is strongest at about so many times what it reaches in so many places
 
 
 class Difference(NamedTuple):
@@ -71,15 +71,17 @@ def find_difference(comparison: Comparison, template: Template) -> Difference:
     cv2.subtract(strength, strength, dst=strength, mask=~seen)
     if not comparison.coarse:
         return Difference(strength, tolerance)
-    strength /= max(1.0, _GRAIN_MARGIN * _grain(strength))
+    strength /= max(1.0, _grain(strength))  # it evens out in the coarse pictures
     return Difference(strength, tolerance, find_difference(comparison.coarse, template.coarse))
 
 
 def _grain(strength: np.ndarray) -> float:
-    """The strength that so many places reach that it is the boards' grain. It evens out in the coarse pictures."""
+    """The strongest that the boards' grain may be. A rash of specks is none: it has no fainter ones all around."""
     small = halve(cv2.dilate(strength, square(1)))
-    highest = small[(small >= cv2.dilate(small, square(_PLACE // 2))) & (small > 1 / _GRAIN_MARGIN)]
-    return float(np.sort(highest)[-_MANY_PLACES]) if len(highest) >= _MANY_PLACES else 0.0
+    # Strength comes in steps, so a slight slope leaves a plateau with one peak.
+    small += np.linspace(0, 1e-3, len(small), dtype="f4")[:, None] + np.linspace(0, 1e-3, small.shape[1], dtype="f4")
+    highest = np.sort(small[small >= cv2.dilate(small, square(_PLACE // 2))])[::-1]
+    return min(margin * float(highest[places:].max(initial=0)) for places, margin in _GRAIN_MARGINS.items())
 
 
 def _with_less_shine(photo: np.ndarray, expected: np.ndarray, template: Template) -> np.ndarray:

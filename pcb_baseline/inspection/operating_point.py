@@ -72,10 +72,13 @@ def set_operating_point(reference: Reference, boards: Sequence[Aligned]) -> Oper
     bank, usual = None, [1.0] * len(boards)
     if varies and not template.is_scan:
         bank, of_patches, usual = _patch_trials(boards, template)
-    trials = list(map(Trial, of_pixels, of_patches))
-    beyond_allowance = [unexplained(*pair, allowance) for pair in zip(trials, held_out, strict=True)]
-    suspects, confirmed = (disagreeing_boards(each, np.array(usual), roughness) for each in (trials, beyond_allowance))
-    if disagreeing := {index: spot for index, spot in confirmed.items() if index in suspects}:
+
+    def beyond_allowance(of_each: list[list[Spot]]) -> list[Trial]:
+        left = (unexplained(spots, own, allowance) for spots, own in zip(of_each, held_out, strict=True))
+        return list(map(Trial, left, of_patches))
+
+    trials = beyond_allowance(of_pixels)
+    if disagreeing := disagreeing_boards(trials, np.array(usual), roughness):
         return OperatingPoint(reference, disagreeing, [], 0.0)
 
     scale = 1.0
@@ -83,7 +86,7 @@ def set_operating_point(reference: Reference, boards: Sequence[Aligned]) -> Oper
         if (worst := min(needed_by_pixels(trials, len(boards)))) <= 1:
             break
         scale *= worst
-        trials = list(map(Trial, pixel_spots(scale), of_patches))
+        trials = beyond_allowance(of_pixels := pixel_spots(scale))
     kind_scales = tuple(max(1.0, each) for each in needed_by_pixels(trials, len(boards)))
     if bank:
         bank = replace(bank, threshold=needed_by_patches(trials, len(boards)))
@@ -92,7 +95,8 @@ def set_operating_point(reference: Reference, boards: Sequence[Aligned]) -> Oper
     if len(boards) == 2:
         disputed = [spot for spot in of_patches[0] if bank and spot.evidence > bank.threshold]
         disputed += [spot for spot in trials[0].of_pixels if spot.evidence_over(kind_scales) > 1]
-    return OperatingPoint(learned, {}, join(disputed), false_calls_a_board(trials, scale))
+    false_calls = false_calls_a_board(list(map(Trial, of_pixels, of_patches)), trials, scale)
+    return OperatingPoint(learned, {}, join(disputed), false_calls)
 
 
 def _vary_all_over(calls: list[list[Spot]], roughness: np.ndarray) -> bool:

@@ -49,12 +49,12 @@ def needed_by_patches(trials: list[Trial], boards: int) -> float:
     return (_PATCH_HEADROOM if boards > 2 else 1.0) * _worst([trial.of_patches for trial in trials], boards)
 
 
-def false_calls_a_board(trials: list[Trial], raised: float) -> float:
+def false_calls_a_board(trials: list[Trial], set_by: list[Trial], raised: float) -> float:
     """Each board under the thresholds of the others. Two boards show the same differences, so they are extrapolated."""
     if len(trials) == 2:
-        return fmean(_beyond_the_threshold(_in_thresholds(trial, trials, raised, 2)) for trial in trials)
+        return fmean(_beyond_the_threshold(_in_thresholds(trial, set_by, raised, 2)) for trial in trials)
     return fmean(
-        sum(spot.evidence > 1 for spot in _in_thresholds(trial, trials[:at] + trials[at + 1 :], raised, len(trials)))
+        sum(spot.evidence > 1 for spot in _in_thresholds(trial, set_by[:at] + set_by[at + 1 :], raised, len(trials)))
         for at, trial in enumerate(trials)
     )
 

@@ -1,0 +1,131 @@
+"""The same boards get the same verdicts from a camera with more pixels, less light, no colour or another lamp."""
+
+from functools import cache
+
+import cv2
+import numpy as np
+import pytest
+from support.boards import bad, defects_in, golden, good, inspector, inspector_of, levels, reference_of, sample
+from support.rigs import on_table
+
+from benchmarks import cameras, rigs
+from pcb_baseline.inspection.coarseness import coarseness
+from pcb_baseline.inspection.geometry import blur, holds
+from pcb_boards.synthetic.painting import Design, layers_of, metal
+
+GROUND, COPPER = (120, 140, 60), (215, 205, 190)
+TRACKS = range(100, 1100, 90)
+
+
+def coarse_board(seed, grain=0, width=20):
+    """Wide tracks with sharp edges. Each board is etched a little otherwise, and its copper has a grain of its own."""
+    random, copper = np.random.default_rng(seed), np.zeros((1150, 1600), np.float32)
+    for number, y in enumerate(TRACKS):
+        bend, end = 200 + 83 * number, 1500 - 37 * (number % 5)
+        cv2.polylines(copper, [np.array([(80, y), (bend, y), (bend + 35, y + 35), (end, y + 35)])], False, 1, width)
+        cv2.circle(copper, (end, y + 35), 3 * width // 2, 1, cv2.FILLED)
+    etching = 0.5 + cv2.resize(random.normal(0, 0.1, (90, 120)), (1600, 1150), interpolation=cv2.INTER_CUBIC)
+    cover = np.clip(0.5 + 6 * (blur(copper, 3) - etching.clip(0.25, 0.75)), 0, 1)[..., None]
+    specks = grain * 7 * blur(random.normal(0, 1, copper.shape), 2)[..., None]
+    return levels(GROUND + cover * (np.subtract(COPPER, GROUND) + specks) + random.normal(0, 1.5, cover.shape))
+
+
+@cache
+def coarse_inspector(grain):
+    return inspector_of(coarse_board(0, grain), board=(0, 0, 1600, 1150), light_copper=True)
+
+
+def test_coarseness_follows_the_width_of_the_tracks():
+    board = np.full((1150, 1600), 255, np.uint8)
+    fine, middling, wide = (coarseness(coarse_board(0, width=width), board) for width in (2, 10, 20))
+    assert 1 <= fine < middling < wide
+
+
+def test_grain_under_a_sharp_camera_is_no_defect_but_a_bite_is():
+    by = coarse_inspector(12)
+    assert [by(coarse_board(seed, 12)).status for seed in (1, 2)] == ["pass"] * 2
+    bitten = cv2.circle(coarse_board(3, 12), (600, 125), 11, GROUND, cv2.FILLED)
+    assert [(holds(each["box"], 600, 130), each["label"]) for each in defects_in(bitten, by)] == [(True, "mouse_bite")]
+
+
+def test_a_hairline_across_a_wide_track_is_still_found():
+    cut = coarse_board(3)
+    cut[120:150, 600:602] = GROUND
+    assert [each["label"] for each in defects_in(cut, coarse_inspector(0))] == ["open_circuit"]
+
+
+def test_a_rash_of_specks_is_not_taken_for_grain():
+    photo = coarse_board(3)
+    for y in TRACKS:
+        for x in range(1100, 1340, 30):
+            photo[y + 33 : y + 37, x : x + 4] = GROUND
+    assert len(defects_in(photo, coarse_inspector(0))) > 85
+
+
+def test_the_board_is_found_in_a_dim_photo():
+    pale = levels(0.3 * golden() + (130, 125, 100))
+    box = inspector_of(levels(0.35 * on_table(pale))).summary["board"]["box"]
+    assert box == pytest.approx((150, 120, 1118, 824), abs=8)
+
+
+def pale_board(x=300, y=250, seed=0):
+    """In grey, nearly of the table's tone: dark parts in the middle, and faint print out to the corners."""
+    random, board = np.random.default_rng(0), np.full((500, 600, 3), 176, np.uint8)
+    for left, top in random.integers((120, 110), (400, 320), (60, 2)).tolist():
+        cv2.rectangle(board, (left, top), (left + 70, top + 60), [int(random.integers(20, 110))] * 3, cv2.FILLED)
+    for row in range(35, 500, 38):
+        for column in range(8, 560, 75):
+            if (board[row - 30 : row + 8, column : column + 75] == 176).all():
+                cv2.putText(board, f"R{row + column}", (column, row), cv2.FONT_HERSHEY_SIMPLEX, 0.7, (110,) * 3, 2)
+    frame = blur(on_table(board, x, y, (168,) * 3), 0.8)
+    return levels(frame + np.random.default_rng(seed).normal(0, 1, (*frame.shape[:2], 1)))
+
+
+@pytest.mark.parametrize(
+    "places", [[(300, 250)], [(300, 250), (520, 330), (120, 150)]], ids=["one photo", "moved about"]
+)
+def test_a_grey_board_of_the_tables_tone_is_inspected_to_its_corners(places):
+    by = inspector_of(*(pale_board(*place, seed) for seed, place in enumerate(places)))
+    assert by.summary["left_out"] == []
+    x, y = places[-1]
+    assert by(pale_board(x, y, 7)).status == "pass"
+    assert by(cv2.circle(pale_board(x, y, 7), (x + 30, y + 45), 8, (40,) * 3, cv2.FILLED)).status == "fail"
+
+
+def test_a_lamp_that_gives_each_material_another_hue():
+    def relit(photo):
+        return levels(photo @ np.array([[0.1, 0.2, 0.6], [0.9, -0.1, 0.2], [-0.4, 0.8, 0.1]]) + 10)
+
+    assert inspector()(relit(good())).status == "pass"
+    assert len(defects_in(relit(bad()), inspector())) == len(sample().shapes)
+
+
+def test_copper_that_has_faded_is_not_restored_as_another_lamp():
+    copper = metal(layers_of(Design(0, 0)))[..., None]
+    assert inspector()(np.where(copper, np.median(good(), axis=(0, 1)), good()).astype(np.uint8)).status != "pass"
+
+
+def test_a_board_whose_parts_lean_far_gets_a_verdict():
+    def leaning(by):
+        random, photo = np.random.default_rng(0), good().copy()
+        for x, y in random.integers((150, 130), (800, 560), (70, 2)).tolist():
+            top = blur(levels(cv2.resize(random.normal(128, 90, (5, 5, 1)), (60, 60), interpolation=0)), 1)
+            dx, dy = np.rint(by * random.uniform(-1, 1, 2)).astype(int)
+            photo[y + dy - 30 : y + dy + 30, x + dx - 30 : x + dx + 30] = top[..., None]
+        return photo
+
+    assert inspector_of(leaning(0))(leaning(9)).status == "fail"
+
+
+def test_large_serial_numbers_of_unlike_length_leave_no_photo_out():
+    def numbered(shot, number):
+        return cv2.putText(good(shot=shot).copy(), str(number), (300, 400), cv2.FONT_HERSHEY_SIMPLEX, 2, (226,) * 3, 5)
+
+    by = inspector_of(*map(numbered, range(2, 7), (102, 475, 839, 256, 6180)))
+    assert by.summary["left_out"] == [] and reference_of(by).scale == 1
+    assert defects_in(numbered(1, 947), by) == []
+
+
+def test_real_etched_boards_at_twice_the_size(real_data):
+    scores = rigs.etched(real_data, cameras.seen_by(cameras.CAMERAS["twice as wide"]))
+    assert scores.found >= 0.9 * scores.defects and scores.false_calls <= scores.boards

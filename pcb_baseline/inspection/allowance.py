@@ -1,6 +1,5 @@
 """Raise the threshold at the places where good boards differ, such as a serial number, and only there."""
 
-
 import cv2
 import numpy as np
 

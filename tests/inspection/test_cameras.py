@@ -70,12 +70,12 @@ def test_the_board_is_found_in_a_dim_photo():
 
 def pale_board(x=300, y=250, seed=0):
     """In grey, nearly of the table's tone: dark parts in the middle, and faint print out to the corners."""
-    random, board = np.random.default_rng(0), np.full((500, 600, 3), 176, np.uint8)
-    for left, top in random.integers((120, 110), (400, 320), (60, 2)).tolist():
+    random, board = np.random.default_rng(0), np.full((500, 600, 3), 180, np.uint8)
+    for left, top in random.integers((90, 80), (440, 360), (120, 2)).tolist():
         cv2.rectangle(board, (left, top), (left + 70, top + 60), [int(random.integers(20, 110))] * 3, cv2.FILLED)
     for row in range(35, 500, 38):
         for column in range(8, 560, 75):
-            if (board[row - 30 : row + 8, column : column + 75] == 176).all():
+            if (board[row - 30 : row + 8, column : column + 75] == 180).all():
                 cv2.putText(board, f"R{row + column}", (column, row), cv2.FONT_HERSHEY_SIMPLEX, 0.7, (110,) * 3, 2)
     frame = blur(on_table(board, x, y, (168,) * 3), 0.8)
     return levels(frame + np.random.default_rng(seed).normal(0, 1, (*frame.shape[:2], 1)))
@@ -94,7 +94,7 @@ def test_a_grey_board_of_the_tables_tone_is_inspected_to_its_corners(places):
 
 def test_a_lamp_that_gives_each_material_another_hue():
     def relit(photo):
-        return levels(photo @ np.array([[0.1, 0.2, 0.6], [0.9, -0.1, 0.2], [-0.4, 0.8, 0.1]]) + 10)
+        return levels(photo @ np.array([[0.5, 0.7, -0.1], [-0.2, 0.4, 0.6], [0.8, -0.3, 0.2]]) + 60)
 
     assert inspector()(relit(good())).status == "pass"
     assert len(defects_in(relit(bad()), inspector())) == len(sample().shapes)
@@ -108,13 +108,13 @@ def test_copper_that_has_faded_is_not_restored_as_another_lamp():
 def test_a_board_whose_parts_lean_far_gets_a_verdict():
     def leaning(by):
         random, photo = np.random.default_rng(0), good().copy()
-        for x, y in random.integers((150, 130), (800, 560), (70, 2)).tolist():
+        for x, y in random.integers((80, 80), (890, 620), (140, 2)).tolist():
             top = blur(levels(cv2.resize(random.normal(128, 90, (5, 5, 1)), (60, 60), interpolation=0)), 1)
             dx, dy = np.rint(by * random.uniform(-1, 1, 2)).astype(int)
             photo[y + dy - 30 : y + dy + 30, x + dx - 30 : x + dx + 30] = top[..., None]
         return photo
 
-    assert inspector_of(leaning(0))(leaning(9)).status == "fail"
+    assert [inspector_of(leaning(0))(leaning(by)).status for by in (12, 15)] == ["fail"] * 2
 
 
 def test_large_serial_numbers_of_unlike_length_leave_no_photo_out():

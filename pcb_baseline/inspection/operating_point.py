@@ -73,11 +73,11 @@ def set_operating_point(reference: Reference, boards: Sequence[Aligned]) -> Oper
     if varies and not template.is_scan:
         bank, of_patches, usual = _patch_trials(boards, template)
 
-    def beyond_allowance(of_each: list[list[Spot]]) -> list[Trial]:
+    def trials_of(of_each: list[list[Spot]]) -> list[Trial]:
         left = (unexplained(spots, own, allowance) for spots, own in zip(of_each, held_out, strict=True))
-        return list(map(Trial, left, of_patches))
+        return list(map(Trial, of_each, of_patches, left))
 
-    trials = beyond_allowance(of_pixels)
+    trials = trials_of(of_pixels)
     if disagreeing := disagreeing_boards(trials, np.array(usual), roughness):
         return OperatingPoint(reference, disagreeing, [], 0.0)
 
@@ -86,7 +86,7 @@ def set_operating_point(reference: Reference, boards: Sequence[Aligned]) -> Oper
         if (worst := min(needed_by_pixels(trials, len(boards)))) <= 1:
             break
         scale *= worst
-        trials = beyond_allowance(of_pixels := pixel_spots(scale))
+        trials = trials_of(pixel_spots(scale))
     kind_scales = tuple(max(1.0, each) for each in needed_by_pixels(trials, len(boards)))
     if bank:
         bank = replace(bank, threshold=needed_by_patches(trials, len(boards)))
@@ -95,8 +95,7 @@ def set_operating_point(reference: Reference, boards: Sequence[Aligned]) -> Oper
     if len(boards) == 2:
         disputed = [spot for spot in of_patches[0] if bank and spot.evidence > bank.threshold]
         disputed += [spot for spot in trials[0].of_pixels if spot.evidence_over(kind_scales) > 1]
-    false_calls = false_calls_a_board(list(map(Trial, of_pixels, of_patches)), trials, scale)
-    return OperatingPoint(learned, {}, join(disputed), false_calls)
+    return OperatingPoint(learned, {}, join(disputed), false_calls_a_board(trials, scale))
 
 
 def _vary_all_over(calls: list[list[Spot]], roughness: np.ndarray) -> bool:

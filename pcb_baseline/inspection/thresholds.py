@@ -20,9 +20,10 @@ class Trial:
 
     of_pixels: list[Spot]
     of_patches: list[Spot]
+    unexplained: list[Spot]  # those of pixels that the allowance does not learn from this very board
 
     def of_kind(self, kind: Kind) -> list[Spot]:
-        return [spot for spot in self.of_pixels if kind in spot.kinds]
+        return [spot for spot in self.unexplained if kind in spot.kinds]
 
 
 def several_of(boards: int) -> int:
@@ -39,7 +40,11 @@ def needed_by_pixels(trials: list[Trial], boards: int) -> list[float]:
     if not has_patches or boards <= 3:
         return [for_any, for_grave, for_any, for_grave, for_grave]
     # Here a board may differ much and stay among the good. It must not excuse a fault of copper.
-    of_tracks, grave = (highest(ranked[kind][-2]) for kind in (Kind.OF_TRACKS, Kind.GRAVE_OF_TRACKS))
+    # What two boards do beside the places that vary, the next may do beside others, so all their spots count.
+    of_tracks, grave = (
+        sorted(highest([spot for spot in trial.of_pixels if kind in spot.kinds]) for trial in trials)[-2]
+        for kind in (Kind.OF_TRACKS, Kind.GRAVE_OF_TRACKS)
+    )
     cut = highest(ranked[Kind.CUT_OR_SHORT][-several_of(len(trials))])
     return [for_any, for_grave, headroom * of_tracks, headroom * grave, HEADROOM * cut]
 
@@ -49,12 +54,12 @@ def needed_by_patches(trials: list[Trial], boards: int) -> float:
     return (_PATCH_HEADROOM if boards > 2 else 1.0) * _worst([trial.of_patches for trial in trials], boards)
 
 
-def false_calls_a_board(trials: list[Trial], set_by: list[Trial], raised: float) -> float:
+def false_calls_a_board(trials: list[Trial], raised: float) -> float:
     """Each board under the thresholds of the others. Two boards show the same differences, so they are extrapolated."""
     if len(trials) == 2:
-        return fmean(_beyond_the_threshold(_in_thresholds(trial, set_by, raised, 2)) for trial in trials)
+        return fmean(_beyond_the_threshold(_in_thresholds(trial, trials, raised, 2)) for trial in trials)
     return fmean(
-        sum(spot.evidence > 1 for spot in _in_thresholds(trial, set_by[:at] + set_by[at + 1 :], raised, len(trials)))
+        sum(spot.evidence > 1 for spot in _in_thresholds(trial, trials[:at] + trials[at + 1 :], raised, len(trials)))
         for at, trial in enumerate(trials)
     )
 

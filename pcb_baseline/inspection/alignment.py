@@ -16,6 +16,7 @@ _PIXELS_FROM_AFAR = 15_000
 _MOST_AREAS = 12  # times the template's features, for a photo with room for many boards
 _FEWEST_MATCHES = 10
 _LIKE_SCALE = 0.15
+_SLIGHT_BEND = 1.5  # pixels
 _INSET, _LEAST_INSET = 6, 3  # pixels, at each level: as far as a relief reaches, and where edges are scarce
 CUT = 0.015  # of the shorter side: by this much, boards that were made apart differ in their outline
 
@@ -94,7 +95,7 @@ class Aligner:
         """
         photo, pyramid = scene.photo, scene.pyramid
         nowhere = Fit(0.0, Warp(self._size))
-        in_place = nowhere if guess is None else self._refine(pyramid, Warp(self._size, guess), in_place=True)
+        in_place = nowhere if guess is None else self._in_place(pyramid, guess)
         best = in_place if in_place.agreement >= LIKELY else nowhere
         for detector in (_orb, _sift)[: 1 + thorough]:
             if best.agreement >= SURE:
@@ -119,6 +120,13 @@ class Aligner:
             agreement, warp = self._refine(resized, replace(best.warp, matrix=scaling(1 / zoom) @ best.warp.matrix))
             best = Fit(agreement, replace(warp, matrix=scaling(zoom) @ warp.matrix))
         return best
+
+    def _in_place(self, photo: Pyramid, guess: np.ndarray) -> Fit:
+        """A bend is too stiff to stand in for a turn or a tilt: a board that needs one is fitted afresh."""
+        fit = self._refine(photo, Warp(self._size, guess), in_place=True)
+        if fit.agreement < LIKELY or fit.warp.is_near(Warp(self._size, fit.warp.matrix), _SLIGHT_BEND):
+            return fit
+        return max(fit, self._refine(photo, fit.warp.rigid()), key=lambda each: each.agreement)
 
     def _from_afar(self, photo: np.ndarray, warp: Warp) -> float:
         """The agreement in pictures so small that tall parts hardly lean in them."""

@@ -11,6 +11,7 @@ _RIDGE = 20  # grey levels squared: a colour that varies less than this on the b
 _LEAST_CONTRAST = 0.7
 _MOST_CURVE = 24  # grey levels
 _OTHER_HUE = 0.4  # of a material, as a logarithm, beyond what white balance explains
+_DARK = 0.15  # of the mean level: what is darker has no sure hue
 _MOST_GAIN = 4
 _WELL_FITTED = 0.6  # of the copper's contrast
 
@@ -21,7 +22,8 @@ def from_another_light(photo: np.ndarray, template: Template) -> np.ndarray | No
     if len(rows) < _FEWEST_FLAT:
         return None
     some = rows[:: len(rows) // _FEWEST_FLAT], columns[:: len(rows) // _FEWEST_FLAT]
-    hues = np.diff(np.log((template.pixels[some] + 24.0) / (photo[some] + 24.0)))  # channel to channel
+    ours, theirs = (np.log(each[some] + 1.0 + _DARK * each[some].mean()) for each in (photo, template.pixels))
+    hues = np.diff(theirs - ours)  # channel to channel
     if quantile(np.abs(hues - quantile(hues, 0.5)).max(axis=1), 0.8) < _OTHER_HUE:
         return None
     colours, error = _fitted(photo, template.pixels, template)

@@ -17,6 +17,7 @@ from pcb_baseline.inspection.warp import Warp
 
 _MOST_TEMPLATE_BLUR = 1.5
 SMOOTH = 0.08  # a roughness: two captures of one flat board stay below it
+_UNLIKE = 0.5  # a roughness: a blur that leaves so much explains nothing
 _SURELY_SMOOTH = SMOOTH / 2  # soft edges hide a roughness that shows in the coarse pictures, but not below this
 
 
@@ -85,6 +86,8 @@ def compare(
         softness = 0.0  # no binarised edge is soft; one of the two has lost a thin track
     if softness == BLURS[-1]:
         raise NotInspected("the photo is too blurred, or has too few pixels, to show a small defect")
+    if _MOST_TEMPLATE_BLUR < -softness < BLURS[-1] and roughness > _UNLIKE:
+        raise NotInspected("the board's edges look unlike the template's: it is lit otherwise, or has another finish")
     if -softness > _MOST_TEMPLATE_BLUR:
         raise NotInspected("the template is too blurred, beside this photo, to show a small defect")
     photo, expected = blur(photo, max(-softness, 0)), blur(expected, max(softness, 0))

@@ -33,7 +33,7 @@ class Findings:
 def examine(aligned: Aligned, reference: Reference, sensitivity: float = 1.0) -> Findings:
     """Raises NotInspected for a board that can be neither passed nor failed."""
     template, refiner, bank = reference.template, reference.model and reference.model.refiner, reference.patches
-    with ThreadPoolExecutor(1) as beside:  # patches and pixels take about as long, and need nothing of each other
+    with ThreadPoolExecutor(1) as beside:  # patches and pixels need nothing of each other
         of_patches = bank and beside.submit(
             lambda: bank.distances(describe(picture_for_patches(aligned, template, bank.size)))
         )

@@ -12,7 +12,7 @@ from pcb_baseline.inspection.gathering import GoodBoard, GoodBoards, GoodPhoto, 
 from pcb_baseline.inspection.geometry import move_box, times
 from pcb_baseline.inspection.marking import Region
 from pcb_baseline.inspection.naming import MISSING_HOLE
-from pcb_baseline.inspection.operating_point import OperatingPoint, middle_picture, set_operating_point
+from pcb_baseline.inspection.operating_point import Incomparable, OperatingPoint, middle_picture, set_operating_point
 from pcb_baseline.inspection.parallel import one_blas_thread
 from pcb_baseline.inspection.reference import Reference
 from pcb_baseline.inspection.self_test import smallest_caught
@@ -58,14 +58,9 @@ def learn_reference(
     good = gather(photos, name, board, ignore, light_copper, first_is_anchor)
     left_out = [LeftOutPhoto(image=copy, reason=f"it is a copy of {photo}") for copy, photo in good.copies.items()]
     left_out += [LeftOutPhoto(image=photo, reason=reason) for photo, reason in good.unusable.items()]
-    while (point := _learn(good, light_copper)).disagreeing:
-        for index, spot in point.disagreeing.items():
-            x0, y0, x1, y1 = _place(good.boards[index], spot, good)["box"]
-            reason = (
-                f"it disagrees with the rest as a defective board would, most at {(x0 + x1) // 2}, {(y0 + y1) // 2}"
-            )
-            left_out.append(LeftOutPhoto(image=good.boards[index].name, reason=reason))
-        good = replace(good, boards=[each for index, each in enumerate(good.boards) if index not in point.disagreeing])
+    while isinstance(point := _point_or_misfits(good, light_copper), dict):
+        left_out += [LeftOutPhoto(image=good.boards[index].name, reason=reason) for index, reason in point.items()]
+        good = replace(good, boards=[each for index, each in enumerate(good.boards) if index not in point])
     if not point.reference.patches and (cut := list(filter(_is_surely_a_defect, point.disputed))):
         x0, y0, x1, y1 = _place(good.boards[0], cut[0], good)["box"]
         raise ValueError(
@@ -106,6 +101,24 @@ def _is_surely_a_defect(spot: Spot) -> bool:
         and spot.evidence > _CLEARLY
         and (shape.is_of_tracks or shape.label == MISSING_HOLE or shape.area >= 4 * LARGE)
     )
+
+
+def _point_or_misfits(good: GoodBoards, light_copper: bool | None) -> OperatingPoint | dict[int, str]:
+    """Or the minority of boards that must be left out first, each with the reason."""
+    try:
+        point = _learn(good, light_copper)
+    except Incomparable as error:
+        if 2 * len(error.reasons) < len(good.boards):
+            return error.reasons
+        index, reason = next(iter(error.reasons.items()))
+        raise ValueError(f"{good.boards[index].name} cannot be compared with the other good photos: {reason}") from None
+    reasons = {}
+    for index, spot in point.disagreeing.items():
+        x0, y0, x1, y1 = _place(good.boards[index], spot, good)["box"]
+        reasons[index] = (
+            f"it disagrees with the rest as a defective board would, most at {(x0 + x1) // 2}, {(y0 + y1) // 2}"
+        )
+    return reasons or point
 
 
 def _learn(good: GoodBoards, light_copper: bool | None) -> OperatingPoint:

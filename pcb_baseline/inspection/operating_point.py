@@ -16,17 +16,20 @@ from pcb_baseline.inspection.patches import PatchBank, describe, picture_for_pat
 from pcb_baseline.inspection.reference import Reference
 from pcb_baseline.inspection.spots import FAINTEST, Spot, find_spots, join
 from pcb_baseline.inspection.template import Template
-from pcb_baseline.inspection.thresholds import (
-    Trial,
-    false_calls_a_board,
-    needed_by_patches,
-    needed_by_pixels,
-)
+from pcb_baseline.inspection.thresholds import Trial, false_calls_a_board, needed_by_patches, needed_by_pixels
+from pcb_baseline.inspection.verdict import NotInspected
 
 _FEW_SPOTS = 40  # a rough board with more differs by its pose or light
 _FEW_PLACES = 12  # two boards that differ in no more places are alike but for those
 _ROUGHER = 1.5  # than the usual board: it lies otherwise, and its tall parts lean
 _MOST_IN_BANK = 10
+
+
+class Incomparable(Exception):
+    """Some boards cannot be compared with the middle picture of the others."""
+
+    def __init__(self, reasons: dict[int, str]) -> None:
+        self.reasons = reasons
 
 
 @dataclass(frozen=True)
@@ -45,8 +48,7 @@ def middle_picture(boards: Sequence[Aligned], template: Template) -> np.ndarray:
 def set_operating_point(reference: Reference, boards: Sequence[Aligned]) -> OperatingPoint:
     """`reference` has the middle picture of these boards, two or more, for its template."""
     template = reference.template
-    _, *of_others = _medians(boards, template)
-    compared = list(side_by_side(lambda pair: _compared(*pair, reference), list(zip(boards, of_others, strict=True))))
+    compared = _each_with_the_others(boards, reference)
     strengths = [difference.overall() for _, difference in compared]
     allowance, held_out = allowances(strengths)
 
@@ -123,9 +125,21 @@ def _medians(boards: Sequence[Aligned], template: Template) -> Iterator[np.ndarr
         yield own.clip(lower, upper)  # where the others are split, their mean would be a board that none of them is
 
 
-def _compared(board: Aligned, expected: np.ndarray, reference: Reference) -> tuple[Comparison, Difference]:
-    comparison = compare(board, reference.template, expected, made_apart=reference.made_apart)
-    return comparison, find_difference(comparison, reference.template)
+def _each_with_the_others(boards: Sequence[Aligned], reference: Reference) -> list[tuple[Comparison, Difference]]:
+    template = reference.template
+    _, *of_others = _medians(boards, template)
+
+    def compared(index: int) -> tuple[Comparison, Difference] | str:
+        try:
+            comparison = compare(boards[index], template, of_others[index], made_apart=reference.made_apart)
+        except NotInspected as error:
+            return str(error)
+        return comparison, find_difference(comparison, template)
+
+    found = list(side_by_side(compared, range(len(boards))))
+    if reasons := {index: each for index, each in enumerate(found) if isinstance(each, str)}:
+        raise Incomparable(reasons)
+    return [each for each in found if not isinstance(each, str)]
 
 
 def _patch_trials(boards: Sequence[Aligned], template: Template) -> tuple[PatchBank, list[list[Spot]], list[float]]:

@@ -5,6 +5,7 @@ patch at that place is a Mahalanobis distance, so that what differs all over goo
 """
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -100,7 +101,9 @@ class PatchBank:
             return (cells.reshape(-1, len(axes)) @ whitening).reshape(cells.shape)
 
         ours = whitened(features)
-        nearest = np.min([_nearest(ours, whitened(self._bordered[index])) for index in kept], axis=0)
+        with ThreadPoolExecutor(2) as pool:  # no more, as photos may be inspected side by side already
+            to_each = pool.map(lambda theirs: _nearest(ours, whitened(theirs)), [self._bordered[at] for at in kept])
+            nearest = np.min(list(to_each), axis=0)
         return blur(np.sqrt(nearest.clip(0)), 0.7) * self._cells / np.float32(self.threshold)
 
     @cached_property

@@ -75,6 +75,12 @@ class Warp:
         matrix, _ = cv2.findHomography(_PROBES * self.size, self(_PROBES * self.size))
         return self if matrix is None else Warp(self.size, matrix)
 
+    def rigid(self) -> "Warp":
+        """The nearest shift, turn and zoom, by the middle of the template."""
+        middle = (0.25 + _PROBES / 2) * self.size
+        matrix, _ = cv2.estimateAffinePartial2D(middle, self(middle), method=cv2.LMEDS)
+        return Warp(self.size, np.vstack([matrix, (0, 0, 1)]))
+
     def recentred(self) -> "Warp":
         """The same, with the bend's plain shift moved into the homography, where nothing bounds it."""
         shift = self.offsets(_terms(np.array([self.size]) / 2, self.size))[0]

@@ -1,16 +1,20 @@
 """The same boards get the same verdicts from a camera with more pixels, less light, no colour or another lamp."""
 
 from functools import cache
+from itertools import product
 
 import cv2
 import numpy as np
 import pytest
-from support.boards import bad, defects_in, golden, good, inspector, inspector_of, levels, reference_of, sample
+from support.boards import bad, defects_in, golden, good, inspector, inspector_of, levels, painted, reference_of, sample
 from support.rigs import on_table
 
 from benchmarks import cameras, rigs
+from pcb_baseline.inspection import operating_point
 from pcb_baseline.inspection.coarseness import coarseness
+from pcb_baseline.inspection.comparison import compare
 from pcb_baseline.inspection.geometry import blur, holds
+from pcb_baseline.inspection.verdict import NotInspected
 from pcb_boards.synthetic.painting import Design, layers_of, metal
 
 GROUND, COPPER = (120, 140, 60), (215, 205, 190)
@@ -92,9 +96,10 @@ def test_a_grey_board_of_the_tables_tone_is_inspected_to_its_corners(places):
     assert by(cv2.circle(pale_board(x, y, 7), (x + 30, y + 45), 8, (40,) * 3, cv2.FILLED)).status == "fail"
 
 
-def test_a_lamp_that_gives_each_material_another_hue():
+@pytest.mark.parametrize("exposure", [1, 0.5])
+def test_a_lamp_that_gives_each_material_another_hue(exposure):
     def relit(photo):
-        return levels(photo @ np.array([[0.5, 0.7, -0.1], [-0.2, 0.4, 0.6], [0.8, -0.3, 0.2]]) + 60)
+        return levels(exposure * (photo @ np.array([[0.5, 0.7, -0.1], [-0.2, 0.4, 0.6], [0.8, -0.3, 0.2]]) + 60))
 
     assert inspector()(relit(good())).status == "pass"
     assert len(defects_in(relit(bad()), inspector())) == len(sample().shapes)
@@ -124,6 +129,40 @@ def test_large_serial_numbers_of_unlike_length_leave_no_photo_out():
     by = inspector_of(*map(numbered, range(2, 7), (102, 475, 839, 256, 6180)))
     assert by.summary["left_out"] == [] and reference_of(by).scale == 1
     assert defects_in(numbered(1, 947), by) == []
+
+
+def sparse_board(x=0, y=0, degrees=0, tilt=0):
+    """Long tracks in the middle, which hold an alignment, and lone pads far out, which do not."""
+    board = np.full((760, 760, 3), GROUND, np.uint8)
+    for row in range(330, 440, 22):
+        cv2.line(board, (150 + row % 50, row), (620 - row % 70, row), COPPER, 7)
+    for left, top in ((40, 60), (650, 50), (35, 340), (660, 350), (50, 620), (640, 610)):
+        cv2.rectangle(board, (left, top), (left + 64, top + 86), COPPER, cv2.FILLED)
+        cv2.line(board, (left + 32, top + 43), (380, 385), COPPER, 9)
+    frame = blur(on_table(board, 300 + x, 120 + y, (15,) * 3), 0.8)
+    pose = np.vstack([cv2.getRotationMatrix2D((680, 500), degrees, 1), (tilt, 0, 1 - 680 * tilt)])
+    return cv2.warpPerspective(frame, pose, (1400, 1000), borderMode=cv2.BORDER_REPLICATE)
+
+
+def test_a_sparse_board_that_lies_a_little_aside_or_tilted_passes():
+    by = inspector_of(sparse_board(), light_copper=True)
+    poses = product((-24, -8, 24), (-16, 8), (-2, 1, 3), (0, 3e-5))
+    assert [pose for pose in poses if by(sparse_board(*pose)).status != "pass"] == []
+
+
+def test_a_good_photo_that_cannot_be_compared_with_the_middle_of_the_rest_is_left_out(monkeypatch):
+    photos = [good(shot=shot) for shot in (2, 3, 4)]
+    marked = painted(good(shot=5), (300, 300, 304, 304), (255, 0, 255))
+
+    def compare_unless_marked(board, *others, **options):
+        if (board.photo[..., 2].astype(int) - board.photo[..., 1]).max() > 100:
+            raise NotInspected("it is marked")
+        return compare(board, *others, **options)
+
+    monkeypatch.setattr(operating_point, "compare", compare_unless_marked)
+    assert inspector_of(*photos, marked).summary["left_out"] == [{"image": "good-3", "reason": "it is marked"}]
+    with pytest.raises(ValueError, match="good-1 cannot be compared with the other good photos: it is marked"):
+        inspector_of(photos[0], marked)
 
 
 def test_real_etched_boards_at_twice_the_size(real_data):

@@ -56,16 +56,16 @@ def allowance_at(spots: list[Spot], strength: np.ndarray) -> np.ndarray | None:
     return allowance
 
 
-def unexplained(spots: list[Spot], held_out: np.ndarray | None, allowance: np.ndarray | None) -> list[Spot]:
-    """Less those that only carry on a place that varies, as a further digit does: the allowance has learned them."""
+def explained_by_allowance(spots: list[Spot], held_out: np.ndarray | None, allowance: np.ndarray | None) -> list[Spot]:
+    """Those that only carry on a place that varies, as a further digit does: the allowance has learned them."""
     if held_out is None or allowance is None:
-        return spots
+        return []
 
-    def is_left(spot: Spot) -> bool:
+    def is_learned(spot: Spot) -> bool:
         x, y = np.minimum(np.array(spot.peak) >> ALLOWANCE_HALVINGS, np.array(size_of(allowance)) - 1)
-        return bool(allowance[y, x] == 1 or spot.evidence * held_out[y, x] > HEADROOM * allowance[y, x])
+        return bool(allowance[y, x] > 1 and spot.evidence * held_out[y, x] <= HEADROOM * allowance[y, x])
 
-    return list(filter(is_left, spots))
+    return list(filter(is_learned, spots))
 
 
 def _small(strength: np.ndarray) -> np.ndarray:

@@ -6,9 +6,8 @@ import numpy as np
 
 from pcb_baseline.inspection.comparison import SMOOTH
 from pcb_baseline.inspection.spots import Kind, Spot
-from pcb_baseline.inspection.thresholds import Trial, highest
+from pcb_baseline.inspection.thresholds import APART, Trial, highest, telling_spots
 
-_APART = 1.5  # times the others' worst: a board that differs more than this disagrees with them
 _APART_BESIDE_PATCHES = 2.5
 _STANDS_OUT = 1.2  # times the others', for the ratio of a board's worst patch to its usual one
 _LEAST_STANDING_OUT = 3.5
@@ -21,12 +20,12 @@ def disagreeing_boards(trials: list[Trial], usual: np.ndarray, roughness: np.nda
     stand out from its `usual` one.
     """
     of_patches = [trial.of_patches for trial in trials]
-    grave, of_pixels = ([trial.of_kind(kind) for trial in trials] for kind in (Kind.GRAVE, Kind.ANY))
+    grave, of_pixels = (telling_spots(trials, kind) for kind in (Kind.GRAVE, Kind.ANY))
     if not any(of_patches):
-        return _minority(grave, _APART) | _minority(of_pixels, _APART)
-    found = _minority([trial.of_kind(Kind.CUT_OR_SHORT) for trial in trials], _APART_BESIDE_PATCHES)
-    found = {at: spot for at, spot in found.items() if roughness[at] < _APART * max(SMOOTH, np.median(roughness))}
-    suspects, ratios = _minority(of_patches, _APART), np.array(list(map(highest, of_patches))) / usual
+        return _minority(grave, APART) | _minority(of_pixels, APART)
+    found = _minority(telling_spots(trials, Kind.CUT_OR_SHORT), _APART_BESIDE_PATCHES)
+    found = {at: spot for at, spot in found.items() if roughness[at] < APART * max(SMOOTH, np.median(roughness))}
+    suspects, ratios = _minority(of_patches, APART), np.array(list(map(highest, of_patches))) / usual
     least = max(_LEAST_STANDING_OUT, _STANDS_OUT * np.delete(ratios, list(suspects)).max())
     return found | {at: spot for at, spot in suspects.items() if ratios[at] > least}
 

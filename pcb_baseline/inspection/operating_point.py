@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from pcb_baseline.inspection.allowance import allowance_at, allowances, ranked_without, unexplained
+from pcb_baseline.inspection.allowance import allowance_at, allowances, explained_by_allowance, ranked_without
 from pcb_baseline.inspection.comparison import SMOOTH, Aligned, Comparison, compare
 from pcb_baseline.inspection.difference import Difference, find_difference
 from pcb_baseline.inspection.disagreement import disagreeing_boards
@@ -76,8 +76,8 @@ def set_operating_point(reference: Reference, boards: Sequence[Aligned]) -> Oper
         bank, of_patches, usual = _patch_trials(boards, template)
 
     def trials_of(of_each: list[list[Spot]]) -> list[Trial]:
-        left = (unexplained(spots, own, allowance) for spots, own in zip(of_each, held_out, strict=True))
-        return list(map(Trial, of_each, of_patches, left))
+        learned = (explained_by_allowance(spots, own, allowance) for spots, own in zip(of_each, held_out, strict=True))
+        return list(map(Trial, of_each, of_patches, learned))
 
     trials = trials_of(of_pixels)
     if disagreeing := disagreeing_boards(trials, np.array(usual), roughness):

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import log
-from statistics import fmean
+from statistics import fmean, median
 
 from pcb_baseline.inspection.spots import Kind, Spot, join
 
 HEADROOM = 1.3  # the next good board may differ a little more than those seen
+APART = 1.5  # times the others' worst: a board that differs more than this stands apart from them
 _HEADROOM_BESIDE_PATCHES = 1.8  # where pixels vary that much, their worst is less predictable
 _PATCH_HEADROOM = 1.08
 _SUSPECTS = 3  # of two boards, so many places may be defects, and set no threshold
@@ -20,10 +21,22 @@ class Trial:
 
     of_pixels: list[Spot]
     of_patches: list[Spot]
-    unexplained: list[Spot]  # those of pixels that the allowance does not learn from this very board
+    explained: list[Spot]  # those of pixels that the allowance learns from this very board
 
     def of_kind(self, kind: Kind) -> list[Spot]:
-        return [spot for spot in self.unexplained if kind in spot.kinds]
+        return [spot for spot in self.of_pixels if kind in spot.kinds]
+
+
+def telling_spots(trials: list[Trial], kind: Kind) -> list[list[Spot]]:
+    """Each board's, less a one-off that the allowance has learned, such as the further digit of a serial number.
+
+    What the usual board does, the next will do at other places, so that much counts wherever it lies.
+    """
+    usual = max(1, APART * median(highest(trial.of_kind(kind)) for trial in trials))
+    return [
+        [spot for spot in trial.of_kind(kind) if spot.evidence <= usual or spot not in trial.explained]
+        for trial in trials
+    ]
 
 
 def several_of(boards: int) -> int:
@@ -35,15 +48,14 @@ def needed_by_pixels(trials: list[Trial], boards: int) -> list[float]:
     """The threshold for each kind of spot. `boards` are learned from, of which these trials may be a part."""
     has_patches = any(trial.of_patches for trial in trials)
     headroom = _HEADROOM_BESIDE_PATCHES if has_patches else HEADROOM
-    ranked = {kind: sorted((trial.of_kind(kind) for trial in trials), key=highest) for kind in Kind}
+    ranked = {kind: sorted(telling_spots(trials, kind), key=highest) for kind in Kind}
     for_any, for_grave = (headroom * _worst(ranked[kind], boards) for kind in (Kind.ANY, Kind.GRAVE))
     if not has_patches or boards <= 3:
         return [for_any, for_grave, for_any, for_grave, for_grave]
     # Here a board may differ much and stay among the good. It must not excuse a fault of copper.
     # What two boards do beside the places that vary, the next may do beside others, so all their spots count.
     of_tracks, grave = (
-        sorted(highest([spot for spot in trial.of_pixels if kind in spot.kinds]) for trial in trials)[-2]
-        for kind in (Kind.OF_TRACKS, Kind.GRAVE_OF_TRACKS)
+        sorted(highest(trial.of_kind(kind)) for trial in trials)[-2] for kind in (Kind.OF_TRACKS, Kind.GRAVE_OF_TRACKS)
     )
     cut = highest(ranked[Kind.CUT_OR_SHORT][-several_of(len(trials))])
     return [for_any, for_grave, headroom * of_tracks, headroom * grave, HEADROOM * cut]

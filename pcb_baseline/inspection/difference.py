@@ -16,6 +16,7 @@ _SMOOTHING = 1.0  # pixels: differences are averaged over about the smallest def
 _COLOUR_THRESHOLD = 1.2  # times that for brightness: cameras and JPEG keep colour less well
 _SCAN_COLOUR = 25  # grey levels
 _RAGGEDNESS = 0.8  # pixels of blur that a sharp scan's ragged edges pass for
+_CRISPER = 1.0  # of its contrast
 _STRONG_EDGE = 60  # grey levels
 _EDGE_SHARES = 0.12, 0.3  # of an edge's contrast: the most that is allowed for between like boards, and unlike ones
 _MOST_OF_CONTRAST = 0.3  # of the copper's: the threshold between boards that were etched apart
@@ -146,8 +147,15 @@ def _excess(photo: np.ndarray, expected: np.ndarray, tolerance: int) -> np.ndarr
         low, high = ([change(pixels, around) for pixels in (photo, expected)] for change in (cv2.erode, cv2.dilate))
         above = cv2.max(cv2.subtract(photo, high[1]), cv2.subtract(low[0], expected))
         below = cv2.max(cv2.subtract(low[1], photo), cv2.subtract(expected, high[0]))
-    else:  # half a pixel, and 3 % more
-        above = cv2.subtract(photo, cv2.addWeighted(cv2.dilate(expected, square(1)), 0.515, expected, 0.515, 0))
-        below = cv2.subtract(cv2.addWeighted(cv2.erode(expected, square(1)), 0.485, expected, 0.485, 0), photo)
+    else:  # half a pixel, and 3 % more; and a thin line is crisper where it happens to fall on the pixels
+        darkest, lightest = cv2.erode(expected, square(1)), cv2.dilate(expected, square(1))
+        opened, closed = cv2.dilate(darkest, square(1)), cv2.erode(lightest, square(1))  # without thin lines
+        highest = cv2.max(_mixed(expected, lightest, 0.5, 1.03), _mixed(expected, opened, -_CRISPER))
+        lowest = cv2.min(_mixed(expected, darkest, 0.5, 0.97), _mixed(expected, closed, -_CRISPER))
+        above, below = cv2.subtract(photo, highest), cv2.subtract(lowest, photo)
     # Noise lies above and below by turns and cancels; a defect does not.
     return cv2.absdiff(blur(above, _SMOOTHING), blur(below, _SMOOTHING))
+
+
+def _mixed(pixels: np.ndarray, other: np.ndarray, share: float, gain: float = 1) -> np.ndarray:
+    return cv2.addWeighted(pixels, gain * (1 - share), other, gain * share, 0)

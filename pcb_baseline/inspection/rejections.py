@@ -15,7 +15,7 @@ import numpy as np
 
 from pcb_baseline.inspection.comparison import Comparison
 from pcb_baseline.inspection.cutouts import Cutout, cut_out
-from pcb_baseline.inspection.geometry import grow, middle, patches_of, touch
+from pcb_baseline.inspection.geometry import grow, longer_side, middle, patches_of, touch
 from pcb_baseline.inspection.resemblance import covering, explained, is_the_same_picture
 from pcb_baseline.inspection.spots import GAP, MOST_SPOTS, Spot, join
 from pcb_baseline.inspection.template import Template
@@ -28,7 +28,7 @@ _LARGER = 1.5  # than its kin may a spot be, in length and width
 _OWN_LARGER = 1.1  # the same for one of the board's own materials, where size is what makes a defect
 _LEAST_COPPER_CHANGE = 0.06
 _SEVERAL = 3  # places or photos
-_PLACE, _AROUND = 6, 20  # working pixels
+_PLACE, _AROUND, _PAD = 6, 20, 30  # working pixels
 _CROWD = 2 * MOST_SPOTS // 3  # only the strongest spots are listed, so a board with this many may hide more, and fails
 _MOST_POINTS = 96  # of one rejection
 _MOST_PIXELS = 4000  # a larger spot is never dismissed by its look
@@ -50,10 +50,14 @@ class Rejections:
     def sift(self, spots: list[Spot], comparison: Comparison, strength: np.ndarray, template: Template) -> list[Spot]:
         """The spots that stand. A call may be one thing in several spots, so it is dismissed whole or not at all."""
         called, dismissed = [spot for spot in spots if spot.evidence > 1], set[int]()
-        for call in join(called):
+        lines: list[Spot] = []  # long calls that stand: one may run on beyond a pad on which it does not show
+        for call in sorted(join(called), key=lambda call: -longer_side(call.core)):
             parts = [spot for spot in called if touch(grow(call.core, GAP), spot.core)]
-            if all(self.grounds(cut_out(spot, comparison, strength, template)) for spot in parts):
+            runs_on = any(touch(grow(line.core, _PAD), call.core) for line in lines)
+            if not runs_on and all(self.grounds(cut_out(spot, comparison, strength, template)) for spot in parts):
                 dismissed.update(map(id, parts))
+            elif longer_side(call.core) > _LARGER * self._longest:
+                lines.append(call)
         if len(dismissed) == len(called) >= _CROWD:
             return spots
         return [spot for spot in spots if id(spot) not in dismissed]
@@ -132,6 +136,10 @@ class Rejections:
             if largest < _SMALLEST_DEFECT and is_left.mean() <= _MOST_UNEXPLAINED:
                 return True
         return False
+
+    @cached_property
+    def _longest(self) -> float:
+        return max((longer_side(each.cutout.core) for each in self.each), default=0)
 
     @cached_property
     def _boxes(self) -> np.ndarray:

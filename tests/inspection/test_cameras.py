@@ -150,6 +150,16 @@ def test_a_sparse_board_that_lies_a_little_aside_or_tilted_passes():
     assert [pose for pose in poses if by(sparse_board(*pose)).status != "pass"] == []
 
 
+def test_lines_one_pixel_wide_are_no_defect_however_they_fall_on_the_pixels():
+    photo = sparse_board()
+    for left, top in ((340, 180), (950, 170), (350, 740), (940, 730)):
+        cv2.rectangle(photo, (left + 8, top + 8), (left + 24, top + 24), (60, 30, 30))
+    by = inspector_of(photo, light_copper=True)
+    turned = [cv2.warpAffine(photo, cv2.getRotationMatrix2D((680, 500), a, 1), (1400, 1000)) for a in (0.6, 1.2, 2.4)]
+    assert [by(each).status for each in turned] == ["pass"] * 3
+    assert by(painted(turned[0], (560, 440, 562, 462), GROUND)).status == "fail"
+
+
 def test_a_good_photo_that_cannot_be_compared_with_the_middle_of_the_rest_is_left_out(monkeypatch):
     photos = [good(shot=shot) for shot in (2, 3, 4)]
     marked = painted(good(shot=5), (300, 300, 304, 304), (255, 0, 255))

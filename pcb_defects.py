@@ -1,4 +1,4 @@
-"""PCB defects as a `datasets` builder. Call `load`; under datasets 3.6 this file is also a loading script."""
+"""PCB defects as a `datasets` builder. Call `load`: `load_dataset` refuses loading scripts."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import fields
@@ -42,7 +42,7 @@ class PcbDefects(datasets.ArrowBasedBuilder):
         options = SourceOptions(**{name: kwargs.pop(name) for name in _SOURCE_OPTIONS & kwargs.keys()})
         self.source = open_source(kwargs.get("data_dir") or source, options)
         self.split_seed, self.box_scale, self.shots = split_seed, box_scale, shots
-        code = Path(__file__).read_bytes(), datasets.__version__  # 3.6 cannot read what later releases cache
+        code = Path(__file__).read_bytes(), datasets.__version__  # a release may not read what a later one cached
         kwargs["hash"] = cache_key(self.source, split_seed, float(box_scale), shots, code)
         super().__init__(**kwargs)
 

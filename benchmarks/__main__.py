@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 from importlib import import_module
+from importlib.metadata import version
 from pathlib import Path
 
 from benchmarks.harness import Row
@@ -38,7 +39,7 @@ def section(topic: str, data: Path) -> str:
     table = (
         [measured] if isinstance(measured, str) else ["| Work | Ours | Peer |", "|---|---|---|", *map(_line, measured)]
     )
-    how = f"`make results TOPICS={topic}` on {_hardware()}."
+    how = f"`make results TOPICS={topic}` on {_hardware()}, with {_software()}."
     return "\n\n".join([f"## {TOPICS[topic]}", module.__doc__.strip(), "\n".join(table), how]) + "\n"
 
 
@@ -48,7 +49,12 @@ def _line(row: Row) -> str:
 
 def _hardware() -> str:
     name = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    return f"{len(os.sched_getaffinity(0))} cores of {name[1] if name else platform.machine()}"
+    return f"{os.process_cpu_count()} cores of {name[1] if name else platform.machine()}"
+
+
+def _software() -> str:
+    torch = version("torch").rpartition(".")[0]
+    return f"Python {sys.version_info.major}.{sys.version_info.minor} and torch {torch}"
 
 
 def main() -> None:

@@ -14,7 +14,7 @@ from PIL import Image
 
 from benchmarks.harness import peak_kilobytes
 
-_CORES = len(os.sched_getaffinity(0))
+_CORES = os.process_cpu_count()
 
 
 def plain(source: Path, out: Path) -> Callable[[], object]:

@@ -14,6 +14,7 @@ from PIL import ExifTags, Image, ImageFile, JpegImagePlugin, TiffImagePlugin
 
 from pcb_boards.jpeg_bands import Band, bands_of
 from pcb_boards.limits import MAX_PIXELS
+from pcb_boards.pixel_limit import check_size, our_pixel_limit
 from pcb_boards.pixels import array_of
 
 _FORMATS = ("PNG", "BMP", "TIFF", "WEBP", "AVIF", "JPEG2000", "PPM", "GIF", "QOI", "PCX", "SGI", "SUN", "DDS", "DIB")
@@ -29,8 +30,9 @@ _SMALL_JPEG, _MOST_KEPT = 1 << 17, 1 << 26  # bytes
 _THREAD = threading.local()
 
 
+@our_pixel_limit()
 def open_picture(data: bytes) -> ImageFile.ImageFile:
-    """The header, under our own limit of pixels: that of `Image.open` is process-wide and stops short of a 16k scan."""
+    """The header."""
     if data.startswith(_JPEG_START):
         stream = io.BytesIO(data)
         image: ImageFile.ImageFile = JpegImagePlugin.JpegImageFile(stream)  # of an MPO, the photo alone
@@ -38,7 +40,7 @@ def open_picture(data: bytes) -> ImageFile.ImageFile:
             raise ValueError("the JPEG is truncated")
     else:
         image = _open_by_magic(data)
-    _check_size(image)
+    check_size(image.size)
     return image
 
 
@@ -48,11 +50,12 @@ def plain_jpeg_size(data: bytes) -> tuple[int, int] | None:
         return None
     try:
         height, width, colours, _ = simplejpeg.decode_jpeg_header(data)
-    except (ValueError, KeyError):
+    except ValueError, KeyError:
         return None
     return (width, height) if colours in ("Gray", "YCbCr") and width * height <= MAX_PIXELS else None
 
 
+@our_pixel_limit()
 def page_numbers(image: ImageFile.ImageFile) -> list[int]:
     """The frames that are pictures in their own right."""
     frames = range(getattr(image, "n_frames", 1))
@@ -66,11 +69,12 @@ def page_numbers(image: ImageFile.ImageFile) -> list[int]:
     return pages or [0]
 
 
+@our_pixel_limit()
 def stored_pixels(image: ImageFile.ImageFile, data: bytes, frame: int = 0) -> np.ndarray:
     """One frame in its own depth, grey or RGB(A), not yet turned as its EXIF data asks."""
     if frame != image.tell():
         image.seek(frame)
-        _check_size(image)
+        check_size(image.size)
     pixels = None
     if suits_libjpeg(image):
         pixels = jpeg_pixels(image.size, data)
@@ -100,13 +104,8 @@ def _open_by_magic(data: bytes) -> ImageFile.ImageFile:
             return reader(io.BytesIO(data), "")
     try:
         return Image.OPEN[_FORMAT_WITHOUT_MAGIC][0](io.BytesIO(data), "")
-    except (SyntaxError, IndexError, struct.error):
+    except SyntaxError, IndexError, struct.error:
         raise ValueError("not a JPEG, PNG, BMP, TIFF, WebP or other picture that Pillow reads") from None
-
-
-def _check_size(image: Image.Image) -> None:
-    if image.width * image.height > MAX_PIXELS:
-        raise ValueError(f"{image.width} x {image.height} is past the limit of {MAX_PIXELS:,} pixels")
 
 
 def jpeg_pixels(
@@ -162,7 +161,7 @@ def _is_padding(data: bytes, unread: int) -> bool:
 def _suits_opencv(image: ImageFile.ImageFile, data: bytes) -> bool:
     if image.mode.startswith("RGB") and not is_eight_bit(image, data):
         return True  # Pillow keeps only the high byte of deep colour
-    if image.format == "TIFF":
+    if image.format == "TIFF":  # for a huge one, Pillow takes several times the memory
         return image.width * image.height > (Image.MAX_IMAGE_PIXELS or MAX_PIXELS)
     # Faster, but it prints warnings about a PNG's metadata and about a missing end.
     return image.format == "PNG" and data[24] == 8 and data[37:41] == b"IDAT" and data[-8:-4] == b"IEND"

@@ -1,7 +1,5 @@
 """The small records that every format reader yields. Splitting and cropping see only these."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path

@@ -1,13 +1,11 @@
 """Pairing files by their stem. Where stems repeat, the folders decide: `a/1` is never `b/1`."""
 
 from collections import defaultdict
-from typing import Generic, TypeVar
 
-Item = TypeVar("Item")
 Folders = frozenset[str]  # those that tell one file from another, as `folder_words` spells them
 
 
-class StemIndex(Generic[Item]):
+class StemIndex[Item]:
     def __init__(self) -> None:
         self._items: dict[str, dict[Folders, list[Item]]] = defaultdict(lambda: defaultdict(list))
 

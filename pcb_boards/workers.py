@@ -8,16 +8,13 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import islice
-from typing import TypeVar
 
 from tqdm import tqdm
 
 from pcb_boards.images import BadImage
 from pcb_boards.records import BadFiles
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-_Batch = tuple[list[Result | BadImage], float]  # outcomes, and the seconds that each took
+type _Batch[Result] = tuple[list[Result | BadImage], float]  # outcomes, and the seconds that each took
 
 _MOST_THREADS = 8  # each holds a decoded photo, and Python's share of the work keeps more from helping
 # Handing a job to a thread costs as much as reading a small crop, so quick jobs go in batches of about this long.
@@ -25,13 +22,14 @@ _BATCH_SECONDS, _LARGEST_BATCH = 0.004, 32
 _WORTH_A_THREAD = 0.0006  # seconds a job: in quicker ones, threads mostly wait for each other
 
 
-def map_photos(job: Callable[[Item], Result], items: Sequence[Item], title: str | None = None) -> Iterator[Result]:
+def map_photos[Item, Result](
+    job: Callable[[Item], Result], items: Sequence[Item], title: str | None = None
+) -> Iterator[Result]:
     """Yield the results in order, working only a little ahead, so that memory does not grow with the source.
 
     Photos that cannot be decoded are reported together at the end. With a `title`, a terminal shows progress.
     """
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    threads = min(cores, _MOST_THREADS)
+    threads = min(os.process_cpu_count() or 1, _MOST_THREADS)
     bad = []
 
     def run(batch: list[Item]) -> _Batch[Result]:

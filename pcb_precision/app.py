@@ -111,7 +111,7 @@ def _grid(text: str, name: str) -> np.ndarray:
     try:
         grid = np.array([line.split() for line in (text or "").splitlines() if line.strip()], float)
     except ValueError:
-        grid = np.empty(0)
+        grid = np.empty((0, 0))
     if not grid.size:
         raise ValueError(f"the {name} needs rows of equal length, with spaces between the numbers")
     return grid

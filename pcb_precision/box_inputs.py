@@ -44,7 +44,7 @@ class BoxCollector:
     def __len__(self) -> int:
         return len(self._photos)
 
-    def add_batch(self, predictions: Any, references: Any, photos: Any = None, designs: Any = None) -> "BoxCollector":
+    def add_batch(self, predictions: Any, references: Any, photos: Any = None, designs: Any = None) -> BoxCollector:
         """Add photos: all of them or, on an error, none."""
         names = _class_names(references)
         predictions, references = as_column(predictions, "predictions"), as_column(_rows(references), "references")
@@ -119,7 +119,8 @@ def _drawn(entry: Any) -> list[Any]:
         xywh, labels = _four_columns(entry["bbox"]), entry["category"]
     elif "class_labels" in entry:  # as an image processor prepares them for training
         xywh, labels = from_centres(_four_columns(entry["boxes"])), entry["class_labels"]
-        xywh = xywh * np.tile(as_array(entry["orig_size"])[::-1], 2)
+        width_and_height: np.ndarray = as_array(entry["orig_size"])[::-1]
+        xywh = xywh * np.tile(width_and_height, 2)
     else:
         xywh, labels = from_corners(_four_columns(entry["boxes"])), entry["labels"]
     return _plain(xywh, labels, entry.get("iscrowd", [0] * len(labels)))

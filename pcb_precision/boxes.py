@@ -22,7 +22,7 @@ class BoxSet:
     def __len__(self) -> int:
         return len(self.photo)
 
-    def take(self, rows: np.ndarray) -> "BoxSet":
+    def take(self, rows: np.ndarray) -> BoxSet:
         return BoxSet(self.photo[rows], self.xywh[rows], self.label[rows], self.score[rows])
 
 
@@ -51,12 +51,13 @@ class Overlaps(NamedTuple):
     inside: np.ndarray  # the share of the called box that lies in the drawn one
     centred: np.ndarray  # whether its middle does
 
-    def where(self, chosen: np.ndarray) -> "Overlaps":
+    def where(self, chosen: np.ndarray) -> Overlaps:
         return Overlaps(*(column[chosen] for column in self))
 
 
 def from_corners(corners: np.ndarray) -> np.ndarray:
-    return np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]])
+    start, end = corners[:, :2], corners[:, 2:]
+    return np.hstack([start, end - start])
 
 
 def from_centres(cxcywh: np.ndarray) -> np.ndarray:
@@ -64,7 +65,8 @@ def from_centres(cxcywh: np.ndarray) -> np.ndarray:
 
 
 def to_corners(xywh: np.ndarray) -> np.ndarray:
-    return np.hstack([xywh[:, :2], xywh[:, :2] + xywh[:, 2:]])
+    start, size = xywh[:, :2], xywh[:, 2:]
+    return np.hstack([start, start + size])
 
 
 def find_overlaps(called: BoxSet, drawn: BoxSet) -> Overlaps:

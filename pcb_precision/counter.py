@@ -79,7 +79,7 @@ class ViewCounter:
         trained: Any = None,
         names: Any = None,
         ignored: Any = None,
-    ) -> "ViewCounter":
+    ) -> ViewCounter:
         """Add views: all of them or, on an error, none. Generators are read one view at a time."""
         optional = {
             "view_labels": (view_labels, None),

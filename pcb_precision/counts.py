@@ -43,7 +43,7 @@ def list_counts(views: Sequence[View], by_region: bool, defect_class: Label | No
             far_score = highest[FAR_BACKGROUND][far]
             rows.append((index, WHOLE_BACKGROUND, False, score, far_score, peaks[BACKGROUND][background]))
     columns = zip(*rows, strict=True) if rows else [()] * len(Counts._fields)
-    return Counts(*map(np.array, columns, (int, int, bool, float, float, int)))
+    return Counts(*map(np.array, columns, (int, int, bool, float, float, int), strict=True))
 
 
 def settle_ties(counts: Counts, views: Sequence[View], thresholds: Iterable[float]) -> None:

@@ -85,13 +85,13 @@ def paired_interval(first: PhotoTable, second: PhotoTable) -> list[float]:
     return [low - max(optimism, 0), high - min(optimism, 0)]
 
 
-def _large_disagreement(sizes: np.ndarray, strata: "_Strata") -> np.ndarray:
+def _large_disagreement(sizes: np.ndarray, strata: _Strata) -> np.ndarray:
     """Of their mean size, each counting by its square. Under the largest, one more lost photo could make a tie."""
     weights = strata.weight_of(sizes)
     return strata.heaviest(sizes) * np.average(weights, weights=weights**2) / weights.max()
 
 
-def _unpaired(draws: "_Draws", strata: "_Strata", table: PhotoTable) -> list[float]:
+def _unpaired(draws: _Draws, strata: _Strata, table: PhotoTable) -> list[float]:
     low, high = draws.interval(strata, [(strata.typical_photo, strata.caution)], worst=0)
     return np.clip([low - np.mean(table.optimism), high], 0, 1).tolist()
 
@@ -137,7 +137,7 @@ class _Draws(NamedTuple):
     random: np.random.Generator
 
     @classmethod
-    def of(cls, values: np.ndarray, support: np.ndarray, rounds: int) -> "_Draws":
+    def of(cls, values: np.ndarray, support: np.ndarray, rounds: int) -> _Draws:
         # The weights of equal photos add up to one gamma draw. Sorted, their order does not matter.
         rows = np.hstack([values, support])
         rows = rows[np.lexsort(rows.T)]

@@ -77,7 +77,7 @@ def finite_number(value: Any, what: str) -> float:
     try:
         if isfinite(number := float(value)):
             return number
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pass
     raise ValueError(f"{what} must be one finite number, not {value!r}")
 

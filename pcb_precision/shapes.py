@@ -77,7 +77,7 @@ def _fields(shape: Any) -> dict[str, Any]:
 def _points(values: Any) -> np.ndarray:
     try:
         points = as_array(values).astype(float).reshape(-1, 2)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         points = np.empty((0, 2))
     if not points.size or not np.abs(points).max() < _MAX_COORDINATE:
         raise ValueError(f"{_FORM}, but one has the coordinates {values!r:.80}")

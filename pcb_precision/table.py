@@ -1,7 +1,5 @@
 """A table's column, held so that work on a million cells is done once for each distinct value."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any

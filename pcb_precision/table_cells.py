@@ -7,7 +7,7 @@ import json
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -26,7 +26,7 @@ from .table_headers import Places, Wanted, no_column
 _ANSWERS_WITHIN = 50  # different values; enough to get past empty cells and repeated headers
 
 Clean = Callable[[str], str]
-Cells: TypeAlias = pa.ChunkedArray | list[Any]
+type Cells = pa.ChunkedArray | list[Any]
 
 
 def table_of_cells(

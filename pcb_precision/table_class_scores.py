@@ -165,7 +165,7 @@ def _parse(text: str) -> Any:
     if len(text) <= _LONGEST_ANSWER:
         try:
             answer = json.loads(text)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 answer = ast.literal_eval(_NUMPY_GAP.sub(",", text))
     while isinstance(answer, list) and len(answer) == 1:

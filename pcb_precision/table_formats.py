@@ -133,7 +133,7 @@ def _read_uniform_lines(data: bytes, wanted: Wanted) -> Table | None:
         places = find_columns(schema.names, wanted)
         table = pyarrow.json.read_json(pa.BufferReader(data), parse_options=options)
         return table_of_cells(table.column, schema.names, places, wanted)
-    except (ValueError, KeyError, AttributeError):
+    except ValueError, KeyError, AttributeError:
         return None
 
 

@@ -176,8 +176,8 @@ def _repeats_header(table: Table, wanted: Wanted) -> np.ndarray:
 
 
 def refuse_gaps(table: Table, role: str, blanks: list[str]) -> None:
-    rows = np.flatnonzero(sum((table[role].equals(blank) for blank in blanks), 0))
-    if len(rows):
+    rows = np.flatnonzero(sum((table[role].equals(blank) for blank in blanks), 0)).tolist()
+    if rows:
         cells = ", ".join(str(column[rows[0]]) for column in table.values() if column[rows[0]] != "")
         scores = "; with a column a class, each needs a number" if role == "prediction" else ""
         raise ValueError(

@@ -29,7 +29,7 @@ class Tally:
     def __len__(self) -> int:
         return self.pairs.total()
 
-    def add_batch(self, predictions: Any, references: Any, photos: Any = None) -> "Tally":
+    def add_batch(self, predictions: Any, references: Any, photos: Any = None) -> Tally:
         """Add examples: all of them or, on an error, none."""
         predictions, width = _predicted_labels(as_column(predictions, "predictions"))
         references = _flat(as_column(references, "references"), "references")

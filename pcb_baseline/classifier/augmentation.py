@@ -60,7 +60,7 @@ def _placements(offsets: np.ndarray, random: np.random.Generator, *, keep_direct
     scale = zoom * np.exp(random.uniform(-_STRETCH, _STRETCH, (count, 1)) * [1, -1])
     tilt = (random.random(count) < _TILTED_SHARE) * random.uniform(-1, 1, count)
     if keep_direction:
-        angle, mirror = _UPRIGHT_TILT * tilt, np.ones(count)
+        angle, mirror = _UPRIGHT_TILT * tilt, np.ones(count, np.int64)
     else:
         angle, mirror = _TILT * tilt + random.integers(4, size=count) * math.pi / 2, random.choice([-1, 1], count)
     cos, sin = np.cos(angle), np.sin(angle)

@@ -29,7 +29,7 @@ class _Mark(NamedTuple):
         return f"{_CROP}:{self.label}:{self.photo}:{self.size[0]},{self.size[1]}:{self.hashes.tobytes().hex()}"
 
     @classmethod
-    def of(cls, key: str) -> "_Mark":
+    def of(cls, key: str) -> _Mark:
         _, label, photo, size, hashes = key.split(":")
         words = np.frombuffer(bytes.fromhex(hashes), np.uint64).reshape(_GREYS, -1)
         return cls(label, photo, tuple(map(int, size.split(","))), words)

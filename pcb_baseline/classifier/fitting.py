@@ -62,7 +62,7 @@ def fit(
     """Train, and leave the best checkpoint's weights in `network`."""
     is_own = not settings.outside_model
     if is_own:
-        torch.nn.Module.to(network, memory_format=memory_format(device))  # type: ignore[call-overload]
+        torch.nn.Module.to(network, memory_format=memory_format(device))
     # The processes share each batch, so their number does not change the recipe.
     batch_size = max(min(_BATCH_SIZE, len(train)) // processes.count(), 1)
     steps_per_epoch = max(len(train) // (batch_size * processes.count()), 1)

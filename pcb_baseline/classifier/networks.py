@@ -74,7 +74,7 @@ def _outside_network(folder: Path, head: dict[str, Any], settings: Settings) -> 
 def _takes(network: Any, size: int) -> bool:
     try:
         network.eval()(pixel_values=torch.zeros(1, 3, size, size))
-    except (ValueError, RuntimeError, AssertionError):
+    except ValueError, RuntimeError, AssertionError:
         return False
     return True
 

@@ -34,7 +34,7 @@ class Picture(NamedTuple):
         return ":".join(map(str, (_PICTURE, self.photo, *self.size, *parts)))
 
     @classmethod
-    def of(cls, key: str) -> "Picture":
+    def of(cls, key: str) -> Picture:
         _, photo, width, height, *parts = key.split(":")
         shapes, hashes = [], dict[int, np.ndarray]()
         for at, (label, x0, y0, x1, y1, x, y, bits) in enumerate(part.split(",") for part in parts):

@@ -31,7 +31,7 @@ class Slant(NamedTuple):
     matrix: np.ndarray  # with the shift, it takes the first's pixels to the second's
     shift: np.ndarray
 
-    def reversed(self) -> "Slant":
+    def reversed(self) -> Slant:
         back = np.linalg.inv(self.matrix)
         return Slant(self.second, self.first, back, -back @ self.shift)
 

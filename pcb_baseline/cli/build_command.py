@@ -2,7 +2,7 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, TypeVar, Unpack
+from typing import Annotated, Unpack
 
 import typer
 
@@ -10,7 +10,6 @@ from pcb_baseline.cli import options, printing
 from pcb_boards.build_summary import PARQUET, BuildSummary, LeftOutFile
 from pcb_boards.records import SPLITS, SourceArguments
 
-Value = TypeVar("Value")
 _NAMES_SHOWN = 20
 
 
@@ -80,7 +79,7 @@ def _show_left_out(left_out: list[LeftOutFile]) -> None:
             print(f"  and {len(entries) - _NAMES_SHOWN} more, which --json lists")
 
 
-def _grouped(pairs: Iterable[tuple[str, Value]]) -> Iterable[tuple[str, list[Value]]]:
+def _grouped[Value](pairs: Iterable[tuple[str, Value]]) -> Iterable[tuple[str, list[Value]]]:
     groups = defaultdict(list)
     for key, value in pairs:
         groups[key].append(value)

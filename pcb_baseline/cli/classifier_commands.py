@@ -104,7 +104,7 @@ def export(
     print_result(lambda: pcb_baseline.export(model, out, boards=boards, **source_options), as_json, _show_export)
 
 
-def _print_once(task: Callable[[], "Scores"], as_json: bool, show: Callable[["Scores"], None]) -> None:
+def _print_once(task: Callable[[], Scores], as_json: bool, show: Callable[[Scores], None]) -> None:
     """Under a launcher every process works, and only the first prints."""
     if processes.is_first():
         print_result(task, as_json, show)
@@ -112,7 +112,7 @@ def _print_once(task: Callable[[], "Scores"], as_json: bool, show: Callable[["Sc
         print_result(task, False, lambda _: None)
 
 
-def _show_benchmark(out: Path, results: "Scores") -> None:
+def _show_benchmark(out: Path, results: Scores) -> None:
     from pcb_boards.catalog import ENTRIES
 
     _show_run(results)
@@ -121,12 +121,12 @@ def _show_benchmark(out: Path, results: "Scores") -> None:
         print("\nFor the real HRIPCB (a 1.9 GB download), run:\n  pcb-defects benchmark hripcb --out out/hripcb")
 
 
-def _show_training(out: Path, results: "Scores") -> None:
+def _show_training(out: Path, results: Scores) -> None:
     _show_run(results)
     print(f"Model: {out}")
 
 
-def _show_run(results: "Scores") -> None:
+def _show_run(results: Scores) -> None:
     from pcb_baseline.results import wording
 
     show_scores(results)

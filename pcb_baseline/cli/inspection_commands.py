@@ -93,7 +93,7 @@ def inspect(
         raise typer.Exit(max(("pass", "fail", "error").index(photo["status"]) for photo in result))
 
 
-def _show_reference(summary: "ReferenceSummary") -> None:
+def _show_reference(summary: ReferenceSummary) -> None:
     from pcb_baseline.tasks.inspecting.reference_folder import PICTURE
 
     boards, smallest, false_calls = len(summary["photos"]), summary["smallest_defect"], summary["false_calls_per_board"]
@@ -126,7 +126,7 @@ def _show_reference(summary: "ReferenceSummary") -> None:
     print(f"See what it took for the board: {Path(summary['out'], PICTURE)}")
 
 
-def _show_photos(photos: list["PhotoResult"]) -> None:
+def _show_photos(photos: list[PhotoResult]) -> None:
     for photo in photos:
         reason = f": {photo['reason']}" if photo["reason"] else ""
         print(printable(f"{photo['status'].upper():5}  {photo['image']}{reason}"))
@@ -137,7 +137,7 @@ def _show_photos(photos: list["PhotoResult"]) -> None:
     print(f"{tally['pass']} passed, {tally['fail']} failed, {tally['error']} not inspected")
 
 
-def _show_scores(scores: "InspectionScores") -> None:
+def _show_scores(scores: InspectionScores) -> None:
     def percent(rate: float | None) -> str:
         return "-" if rate is None else f"{rate:.2f} %"
 

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import typer
 
@@ -21,7 +21,6 @@ Device = Annotated[str, typer.Option(help=_DEVICE_HELP)]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Report = Annotated[Path | None, typer.Option(help="Write a self-contained HTML report to this file.")]
 
-Command = TypeVar("Command", bound=Callable[..., None])
 OptionTable = dict[str, tuple[Any, str]]  # a field's name, its type on the command line and its help
 
 _SOURCE_OPTIONS: OptionTable = {
@@ -48,17 +47,19 @@ _SETTINGS: OptionTable = {
 }
 
 
-def reads_a_source(command: Command) -> Command:
+def reads_a_source[Command: Callable[..., None]](command: Command) -> Command:
     """For a command with `**source_options: Unpack[SourceArguments]`."""
     return _spell_out(command, _SOURCE_OPTIONS, SourceOptions, "Your own boards")
 
 
-def trains(command: Command) -> Command:
+def trains[Command: Callable[..., None]](command: Command) -> Command:
     """For a command with `**arguments: Unpack[RunArguments]`."""
     return reads_a_source(_spell_out(command, _SETTINGS, Settings, None))
 
 
-def _spell_out(command: Command, table: OptionTable, defaults: type, panel: str | None) -> Command:
+def _spell_out[Command: Callable[..., None]](
+    command: Command, table: OptionTable, defaults: type, panel: str | None
+) -> Command:
     """Put options in the place of a command's `**` parameter, for typer, which reads signatures."""
     signature = inspect.signature(command)
     parameters = [each for each in signature.parameters.values() if each.kind is not each.VAR_KEYWORD]

@@ -3,12 +3,10 @@
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import redirect_stdout
-from typing import Any, TypeVar
-
-Result = TypeVar("Result")
+from typing import Any
 
 
-def print_result(task: Callable[[], Result], as_json: bool, show: Callable[[Result], None]) -> Result:
+def print_result[Result](task: Callable[[], Result], as_json: bool, show: Callable[[Result], None]) -> Result:
     """Run a command's one task, and print what it returns."""
     with redirect_stdout(sys.stderr):  # whatever libraries print must not get into the JSON
         result = task()

@@ -73,7 +73,7 @@ def score(
     )
 
 
-def _show(results: "Scores | Comparison | DetectorScores | DetectorComparison | Ranking") -> None:
+def _show(results: Scores | Comparison | DetectorScores | DetectorComparison | Ranking) -> None:
     if "ranking" in results:
         _show_ranking(cast("Ranking", results))
     elif "map50_difference" in results:
@@ -86,7 +86,7 @@ def _show(results: "Scores | Comparison | DetectorScores | DetectorComparison | 
         show_scores(results)
 
 
-def _show_ranking(ranking: "Ranking") -> None:
+def _show_ranking(ranking: Ranking) -> None:
     from pcb_baseline.results.ranking_tables import footnotes, ranking_table
 
     print_table(*ranking_table(ranking))
@@ -97,7 +97,7 @@ def _show_ranking(ranking: "Ranking") -> None:
     _print_lines([*made_of, *footnotes(ranking)])
 
 
-def _show_detector(results: "DetectorScores") -> None:
+def _show_detector(results: DetectorScores) -> None:
     from pcb_baseline.results import detection_wording as wording
 
     by_design = [wording.board_table(results)] if len(results["boards"]) > 1 else []
@@ -108,7 +108,7 @@ def _show_detector(results: "DetectorScores") -> None:
     _print_lines([wording.headline(results), wording.threshold_line(results), data, *wording.caveats(results)])
 
 
-def _show_detectors(comparison: "DetectorComparison") -> None:
+def _show_detectors(comparison: DetectorComparison) -> None:
     from pcb_baseline.results import detection_wording as wording
 
     print_table(*wording.comparison_table(comparison))
@@ -125,7 +125,7 @@ def _print_lines(lines: list[str]) -> None:
         print(line if line.isprintable() else repr(line)[1:-1])
 
 
-def show_scores(results: "Scores") -> None:
+def show_scores(results: Scores) -> None:
     from pcb_baseline.results import wording
 
     if len(results["boards"]) > 1:
@@ -140,7 +140,7 @@ def show_scores(results: "Scores") -> None:
     _show_context(results)
 
 
-def _show_comparison(comparison: "Comparison") -> None:
+def _show_comparison(comparison: Comparison) -> None:
     from pcb_baseline.results import wording
 
     print_table(*wording.comparison_table(comparison))
@@ -151,7 +151,7 @@ def _show_comparison(comparison: "Comparison") -> None:
     _show_context(comparison["a"])
 
 
-def _show_context(results: "Scores") -> None:
+def _show_context(results: Scores) -> None:
     from pcb_baseline.results import wording
 
     if results["data"]:

@@ -10,6 +10,7 @@ import numpy as np
 from pcb_boards.decoding import open_picture
 from pcb_boards.limits import MAX_PIXELS
 from pcb_boards.paths import is_image
+from pcb_boards.pixel_limit import our_pixel_limit
 from pcb_boards.storage.files import StoredFile, files_at
 from pcb_precision.planes import is_softmax
 
@@ -95,7 +96,7 @@ def _read_score_image(data: bytes) -> np.ndarray:
 
     if not data:
         raise ValueError("not an image, but an empty file")
-    with suppress(SyntaxError):  # Pillow's word for a kind of TIFF that it lacks
+    with our_pixel_limit(), suppress(SyntaxError):  # Pillow's word for a kind of TIFF that it lacks
         header = open_picture(data)
         _check_size(header.width * header.height * getattr(header, "n_frames", 1))
     pages = cv2.imdecodemulti(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)[1]

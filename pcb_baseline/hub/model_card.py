@@ -134,7 +134,7 @@ def names_hub_datasets(eval_results: Path) -> bool:
     """Whether each entry's dataset has the form of a Hub id. The first release also wrote local folders' names."""
     try:
         return all(_HUB_ID.fullmatch(entry["dataset"]["id"]) for entry in yaml.safe_load(eval_results.read_bytes()))
-    except (yaml.YAMLError, LookupError, TypeError):
+    except yaml.YAMLError, LookupError, TypeError:
         return False
 
 

@@ -41,7 +41,7 @@ class Comparison:
     softness: float  # the blur between the two, in pixels
     roughness: float  # how much their edges still differ, as a share of the contrast there
     made_apart: bool  # two boards, as opposed to two captures of one
-    coarse: "Comparison | None" = None  # with `template.coarse`, if the two boards were made apart
+    coarse: Comparison | None = None  # with `template.coarse`, if the two boards were made apart
 
 
 def align(small: np.ndarray, warp: Warp, template: Template) -> Aligned:

@@ -29,7 +29,7 @@ _GRAIN_MARGINS = {50: 2.2, 300: 3.6}  # grain is strongest at about so many time
 class Difference(NamedTuple):
     strength: np.ndarray  # float32, in thresholds: above 1 is more than this pair of pictures explains
     tolerance: int  # pixels by which an edge may be out; 0 stands for half a pixel
-    coarse: "Difference | None" = None  # of the comparison's coarse pictures
+    coarse: Difference | None = None  # of the comparison's coarse pictures
 
     def overall(self) -> np.ndarray:
         """The strength at whichever scale it is greater."""

@@ -77,7 +77,7 @@ def set_operating_point(reference: Reference, boards: Sequence[Aligned]) -> Oper
 
     def trials_of(of_each: list[list[Spot]]) -> list[Trial]:
         learned = (explained_by_allowance(spots, own, allowance) for spots, own in zip(of_each, held_out, strict=True))
-        return list(map(Trial, of_each, of_patches, learned))
+        return list(map(Trial, of_each, of_patches, learned, strict=True))
 
     trials = trials_of(of_pixels)
     if disagreeing := disagreeing_boards(trials, np.array(usual), roughness):

@@ -7,7 +7,7 @@ from functools import cache
 
 from threadpoolctl import ThreadpoolController
 
-from pcb_boards.workers import Item, Result, map_photos
+from pcb_boards.workers import map_photos
 
 _libraries = cache(ThreadpoolController)
 _lock, _limit, _holders = threading.Lock(), ExitStack(), set[object]()
@@ -33,7 +33,9 @@ def one_blas_thread() -> Iterator[None]:
                 _limit.close()
 
 
-def side_by_side(job: Callable[[Item], Result], photos: Sequence[Item], title: str | None = None) -> Iterator[Result]:
+def side_by_side[Item, Result](
+    job: Callable[[Item], Result], photos: Sequence[Item], title: str | None = None
+) -> Iterator[Result]:
     """One photo a core."""
     with one_blas_thread():
         yield from map_photos(job, photos, title)

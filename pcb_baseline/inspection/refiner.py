@@ -94,7 +94,7 @@ class Refiner:
         """The mean of the answers for each patch as it is, and turned half round."""
         both = np.concatenate([patches, patches[:, ::-1, ::-1]]).transpose(0, 3, 1, 2).astype(np.float32)
         logits, boxes = (np.split(output, 2) for output in self.session.run(None, {"patches": both}))
-        odds = np.exp(np.mean(logits, axis=0), dtype=np.float64)
+        odds = np.exp((logits[0] + logits[1]) / 2, dtype=np.float64)
         return odds / odds.sum(axis=1, keepdims=True), (boxes[0] - boxes[1][:, [2, 3, 0, 1]]) / 2
 
 

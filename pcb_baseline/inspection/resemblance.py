@@ -27,7 +27,8 @@ def explained(points: np.ndarray, samples: list[np.ndarray]) -> np.ndarray:
         new, old = np.split(ours[:6].take(rows, axis=1) - theirs[:6].take(columns, axis=1), 2)
         most_through = 1 - _LEAST_OPACITY * ours[6].take(rows)
         off = new - ((new * old).sum(axis=0) / ((old * old).sum(axis=0) + 1)).clip(0, most_through) * old
-        within = _NOISE + _COLOUR_WITHIN * np.linalg.norm(ours[:3] - ours[3:6], axis=0)
+        contrast: np.ndarray = ours[:3] - ours[3:6]
+        within = _NOISE + _COLOUR_WITHIN * np.linalg.norm(contrast, axis=0)
         alike.put(pairs, (off * off).sum(axis=0) < (within**2).take(rows))
         found.append(np.logical_or.reduceat(alike, starts, axis=1))
     return np.vstack(found)

@@ -68,7 +68,7 @@ class Template:
         return Aligner(self.pixels, self.inspected, self.is_scan)
 
     @cached_property
-    def coarse(self) -> "Template":
+    def coarse(self) -> Template:
         """Reduced by its coarseness, with the same copper."""
         board, ignored = reduced_mask(self.board, self.coarseness), ~reduced_mask(~self.ignored, self.coarseness)
         coarse = Template(reduced(self.pixels, self.coarseness), board, self.halvings, ignored, copper=self.copper)
@@ -83,7 +83,8 @@ class Template:
     @cached_property
     def tones(self) -> np.ndarray:
         """The mean colours of the dark pixels and of the light ones: what kind of picture this is."""
-        return tones_of(np.ascontiguousarray(self.pixels[::3, ::3][self.board[::3, ::3] > 0][None]))
+        on_board: np.ndarray = self.pixels[::3, ::3][self.board[::3, ::3] > 0]
+        return tones_of(on_board.reshape(1, -1, 3))
 
     @cached_property
     def light(self) -> np.ndarray:

@@ -30,7 +30,7 @@ class Verdict:
     designs: list[str] = field(default_factory=list)  # of each board that was found
 
     @staticmethod
-    def of_parts(defects: list[Defect], reasons: list[str], scores: Sequence[float], designs: list[str]) -> "Verdict":
+    def of_parts(defects: list[Defect], reasons: list[str], scores: Sequence[float], designs: list[str]) -> Verdict:
         """A defect that was seen fails the whole. It passes only if every part was inspected."""
         status: Status = "fail" if defects else "error" if reasons else "pass"
         surest_first = sorted(defects, key=lambda defect: -defect.score)
@@ -39,7 +39,7 @@ class Verdict:
         )
 
     @staticmethod
-    def of_pages(verdicts: Sequence["Verdict"]) -> "Verdict":
+    def of_pages(verdicts: Sequence[Verdict]) -> Verdict:
         if len(verdicts) == 1:
             return verdicts[0]
         pages = list(enumerate(verdicts, 1))

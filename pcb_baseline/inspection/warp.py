@@ -70,23 +70,23 @@ class Warp:
         )
         return bool(cv2.isContourConvex(seen.astype(np.float32)) and stretch.max() < 2 * stretch.min())
 
-    def flattened(self) -> "Warp":
+    def flattened(self) -> Warp:
         """The nearest plain homography."""
         matrix, _ = cv2.findHomography(_PROBES * self.size, self(_PROBES * self.size))
         return self if matrix is None else Warp(self.size, matrix)
 
-    def rigid(self) -> "Warp":
+    def rigid(self) -> Warp:
         """The nearest shift, turn and zoom, by the middle of the template."""
         middle = (0.25 + _PROBES / 2) * self.size
         matrix, _ = cv2.estimateAffinePartial2D(middle, self(middle), method=cv2.LMEDS)
         return Warp(self.size, np.vstack([matrix, (0, 0, 1)]))
 
-    def recentred(self) -> "Warp":
+    def recentred(self) -> Warp:
         """The same, with the bend's plain shift moved into the homography, where nothing bounds it."""
         shift = self.offsets(_terms(np.array([self.size]) / 2, self.size))[0]
         return replace(self, matrix=self.matrix @ shifting(*shift), bend=np.vstack([(0, 0), self.bend[1:]]))
 
-    def is_near(self, other: "Warp", pixels: float = _NEGLIGIBLE) -> bool:
+    def is_near(self, other: Warp, pixels: float = _NEGLIGIBLE) -> bool:
         return bool(np.abs(self(_PROBES * self.size) - other(_PROBES * self.size)).max() < pixels)
 
     def pull(self, photo: np.ndarray) -> np.ndarray:
@@ -132,7 +132,7 @@ def relief(grey: np.ndarray) -> np.ndarray:
     """Local detail about mid-grey at a standard contrast, whatever the light."""
     detail = cv2.subtract(blur(grey, 0.8), cv2.blur(grey, (13, 13)), dtype=cv2.CV_16S)
     some = np.abs(detail[::3, ::3]).ravel()
-    gain = 50 / max(float(quantile(some, 0.99)), some.max() / 6, 2)  # the maximum serves a nearly bare board
+    gain = 50 / max(float(quantile(some, 0.99)), int(some.max()) / 6, 2)  # the maximum serves a nearly bare board
     return cv2.addWeighted(detail, gain, detail, 0, 128, dtype=cv2.CV_8U)
 
 

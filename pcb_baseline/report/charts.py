@@ -1,7 +1,5 @@
 """Axes for the charts, which the templates draw as SVG and CSS."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The confusion matrix as a figure for a paper."""
 
-from __future__ import annotations
-
 import io
 import textwrap
 import warnings

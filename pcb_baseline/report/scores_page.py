@@ -43,7 +43,7 @@ def write_scores_report(
     path: str | Path,
     results: Scores,
     predictions: Sequence[Mapping[str, Any]],
-    crops: "Crops | None" = None,
+    crops: Crops | None = None,
     settings: Mapping[str, object] | None = None,
 ) -> None:
     """`predictions` have predictions.csv's columns, and `crops` are their pictures, N x 64 x 64 x 3."""

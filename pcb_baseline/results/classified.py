@@ -104,7 +104,7 @@ class Scores(ClassScores):
     data: DataSplit | None
     boards: dict[str, ClassScores]
     shifts: NotRequired[dict[str, ClassScores]]  # in the config `shifted`, whose AP_c is their mean
-    shifted: NotRequired["Scores"]  # of a benchmark on `paper`: the same model on the config `shifted`
+    shifted: NotRequired[Scores]  # of a benchmark on `paper`: the same model on the config `shifted`
     paper: NotRequired[PaperFigures]
     file: NotRequired[str]
     model: NotRequired[str]

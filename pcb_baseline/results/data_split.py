@@ -1,7 +1,5 @@
 """Which data a result was taken on."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """How results are stored: as JSON that carries its `format_version`, and predictions as CSV."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path

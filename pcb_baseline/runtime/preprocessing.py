@@ -22,7 +22,7 @@ class Preprocessing:
     rounds_centre: bool = False  # as timm does; transformers rounds the cut's corner down
 
     @classmethod
-    def of_processor(cls, processor: Any) -> "Preprocessing":
+    def of_processor(cls, processor: Any) -> Preprocessing:
         """What a transformers image processor does, for the usual kinds."""
         size, crop_pct = dict(processor.size), getattr(processor, "crop_pct", None)
         side, shortest_edge = size.get("height") or size["shortest_edge"], None

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 import numpy as np
@@ -17,7 +16,6 @@ from pcb_precision.table import Column
 from pcb_precision.whole_files import read_limited
 
 _Four = tuple[float, float, float, float]
-_Document = TypeVar("_Document")
 _NO_LABEL_FILE = re.compile(r"classes|labels|readme.*|licen[cs]e|\..*", re.IGNORECASE)
 
 
@@ -70,7 +68,7 @@ def read_detections(path: Path, kind: Kind, named: dict[str, str]) -> Detections
     return _read_coco(path) if kind == "coco" else read_box_table(path, named)
 
 
-def _decoded(path: Path, decoder: msgspec.json.Decoder[_Document], what: str) -> _Document:
+def _decoded[Document](path: Path, decoder: msgspec.json.Decoder[Document], what: str) -> Document:
     try:
         return decoder.decode(read_limited(path))
     except (msgspec.DecodeError, RecursionError) as error:

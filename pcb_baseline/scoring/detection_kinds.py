@@ -107,5 +107,5 @@ def _parquet_names(path: Path) -> list[str]:
 
     try:
         return pyarrow.parquet.read_schema(path).names
-    except (pyarrow.ArrowException, OSError):
+    except pyarrow.ArrowException, OSError:
         return []  # the reader says what is wrong with it

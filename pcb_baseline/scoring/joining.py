@@ -1,7 +1,5 @@
 """Files of predictions, put in the order of a dataset's crops or of each other."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The runs that `score` is given: their names, and which of them are seeds of one model."""
 
-from __future__ import annotations
-
 import json
 import os
 import re
@@ -82,7 +80,7 @@ def _benchmark_results(folder: Path) -> Scores | None:
         results = json.loads((folder / _RESULTS).read_bytes())
         is_ours = {"format_version", "average_precision_rate", "data"} <= set(results) and "digest" in results["data"]
         is_later = is_ours and results["format_version"] > FORMAT_VERSION
-    except (ValueError, TypeError, RecursionError):
+    except ValueError, TypeError, RecursionError:
         return None
     if is_later:
         raise ValueError(f"{folder} was written by a later release of pcb-defects; upgrade to read it")

@@ -54,7 +54,7 @@ class Inspector:
         name: str = "board",
         verdicts: Paths = (),
         replaces: str | Path | None = None,
-    ) -> "Inspector":
+    ) -> Inspector:
         """From photos of good boards of one design: files, folders, zips, RGB or grey arrays, or PIL images.
 
         `board` and `ignore` mark the board, and places not to inspect, in the first photo. `copper` overrules which
@@ -75,7 +75,7 @@ class Inspector:
         )
 
     @classmethod
-    def load(cls, path: str | Path, sensitivity: float = 1.0) -> "Inspector":
+    def load(cls, path: str | Path, sensitivity: float = 1.0) -> Inspector:
         """Open a saved reference, or a folder of them, one for each design."""
         if not (folders := reference_folders(path)):
             raise ValueError(f"{path} is not a reference written by `learn`, or a folder of them")
@@ -171,6 +171,6 @@ def _region(mark: Mark) -> Region:
         return brightness > brightness.max() / 2
     try:
         x0, y0, x1, y1 = map(float, re.split(r"[,;\s]+", str(mark).strip()) if isinstance(mark, str | Path) else mark)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise ValueError(f"{mark} is neither a mask's file nor a box x0,y0,x1,y1") from None
     return x0, y0, x1, y1

@@ -1,7 +1,5 @@
 """`score`: AP_c from anyone's predictions, or mAP from anyone's detections; of one run, two or many."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
@@ -70,7 +68,7 @@ def score(
         if threshold is not None:
             raise ValueError("--threshold is for detections, and these are a classifier's predictions")
         return score_classifiers(request, figure)
-    except (ValueError, IsADirectoryError):
+    except ValueError, IsADirectoryError:
         if detector:  # a classifier's table may have boxes too, so it was given its chance
             kind = "is not a file or a benchmark's folder" if detector.is_dir() else "seems to hold detections"
             raise ValueError(f"{detector} {kind}; to score detections, name their dataset with --source") from None

@@ -1,7 +1,5 @@
 """`score` for classifiers: AP_c from tables of predictions and from `benchmark` folders."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path

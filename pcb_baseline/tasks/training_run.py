@@ -1,7 +1,5 @@
 """What `train` and `benchmark` share: from their arguments to a model's folder and its scores."""
 
-from __future__ import annotations
-
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -7,11 +7,8 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
 
 from pcb_boards.storage.outputs import staged_folder
-
-Value = TypeVar("Value")
 
 
 def count() -> int:
@@ -34,7 +31,7 @@ def connect(*, on_cpu: bool) -> None:
         PartialState(cpu=on_cpu)
 
 
-def gather(value: Value) -> list[Value]:
+def gather[Value](value: Value) -> list[Value]:
     """Every process's value, in the order of their ranks. It returns once all have called it."""
     if count() == 1:
         return [value]

@@ -83,7 +83,7 @@ def read_yaml(file: StoredFile) -> Any:
 def number(value: object) -> float:
     try:
         result = float(value)  # type: ignore[arg-type]
-    except (ValueError, TypeError, OverflowError):
+    except ValueError, TypeError, OverflowError:
         text = str(value).strip()
         if not _DECIMAL_COMMA.fullmatch(text):
             raise ValueError(f"{text[:40]!r} is not a plain number") from None

@@ -23,7 +23,7 @@ def looks_like_labels(file: StoredFile) -> bool:
     try:
         lines = read_lines(file)
         return len(numbers(lines[0][1])) >= 5 if lines else "labels" in folder_words(file.name)
-    except (ValueError, OSError):
+    except ValueError, OSError:
         return False
 
 

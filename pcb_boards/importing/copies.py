@@ -54,7 +54,7 @@ def identify_photos(
     pictures = {name: merged.get(digest, digest) for name, digest in contents.items()}
     sure = connected(links)
     originals = {samples[at].name: number for number, group in enumerate(sure) for at in group}
-    groups = [[samples[at] for at in group] for group in connected(map(chain, links, guesses))]
+    groups = [[samples[at] for at in group] for group in connected(map(chain, links, guesses, strict=True))]
     summary.count("Copies found by their content, each joined to its photo", len(by_name) - len(sure))
     summary.count("Pictures that look like a copy of another, and share its split", len(sure) - len(groups))
     names = [min(ruled.get(s.image.name) or known_photo(s.photo) or origin(s.photo) for s in group) for group in groups]

@@ -43,7 +43,7 @@ class Pairing:
                 self._pair(group, _Index(images, group))
         self.pairs = list(self._chosen.values())
 
-    def _pair(self, annotations: list[Annotation], index: "_Index") -> None:
+    def _pair(self, annotations: list[Annotation], index: _Index) -> None:
         claims: dict[StoredFile, list[tuple[_Fit, Annotation]]] = defaultdict(list)
         for annotation in annotations:
             fit, images = index.find(annotation) if annotation.target else (_Fit.SAME_FOLDERS, [])

@@ -98,7 +98,8 @@ class PictureIndex:
         for group in groups:
             group_of[group], is_asking[group] = group[0], True
         for block in self._blocks:
-            asking = block[is_asking[self._owners[block]]]
+            asks: np.ndarray = is_asking[self._owners[block]]
+            asking = block[asks]
             own, other = self._owners[asking, None], self._owners[block]
             distances = 1 - self._signatures[asking] @ self._signatures[block].T
             distances[group_of[own] == group_of[other]] = 1
@@ -132,7 +133,8 @@ class PictureIndex:
         hopeful = 1 - fitted.correlation <= np.minimum(_RECOLOURED * farthest, _UNLIKE_IN_ANY_COLOURS)
         order = np.flatnonzero(hopeful)[np.argsort(-fitted.correlation[hopeful], kind="stable")]
         # Pictures of one size have the same views, and the pair that fits best will do.
-        owners = np.sort(self._owners[pairs[order]])
+        owners: np.ndarray = self._owners[pairs[order]]
+        owners.sort()
         of_one_size = ~np.diff(np.array(self._sizes)[owners], axis=1).any(axis=(1, 2))
         order = order[
             np.unique(np.where(of_one_size, owners @ (len(self._sizes), 1), -1 - order), return_index=True)[1]

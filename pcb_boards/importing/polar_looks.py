@@ -49,7 +49,8 @@ def signatures(spectra: np.ndarray) -> np.ndarray:
     """Rows of length 1 that no turn, mirror or change of contrast changes."""
     strengths = abs(spectra[..., :_HARMONICS])
     between = (spectra[:, 2:, :_HARMONICS] * spectra[:, :-2, :_HARMONICS].conj()).real
-    between /= np.sqrt(strengths[:, 2:] * strengths[:, :-2]) + 1e-6
+    products: np.ndarray = strengths[:, 2:] * strengths[:, :-2]
+    between /= np.sqrt(products) + 1e-6
     rows = np.concatenate([strengths, between], axis=1).reshape(len(spectra), -1)
     return rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-6)
 

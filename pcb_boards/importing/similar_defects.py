@@ -45,7 +45,8 @@ def _telling_axes(some: np.ndarray) -> np.ndarray:
     """Along these, signatures differ most between defects, and least between one's zooms and stretches (Fisher's)."""
     own = _signatures(_spectra(some, len(_ZOOMS) + len(_STRETCHED)))
     zoomed, stretched = np.split(own, [len(_ZOOMS)], axis=1)
-    changes = np.concatenate(np.hstack([np.diff(zoomed, axis=1), stretched - zoomed[:, :1]]))
+    of_each: list[np.ndarray] = [np.diff(zoomed, axis=1), stretched - zoomed[:, :1]]
+    changes = np.concatenate(np.hstack(of_each))
     within = (changes.T @ changes).astype(float)
     ridge = (_RIDGE * within.diagonal().mean() + 1e-6) * np.eye(len(within))
     whitening = np.linalg.inv(np.linalg.cholesky(within + ridge))

@@ -44,7 +44,7 @@ def fetch_dataset(repo_id: str) -> Path:
         raise ValueError(f"{repo_id} is no file or folder here, and the Hub did not give it: {cause}") from error
 
 
-def write_index(folder: Path, source: Source, split_seed: int, build: str, places: dict[ImageFile, "Place"]) -> None:
+def write_index(folder: Path, source: Source, split_seed: int, build: str, places: dict[ImageFile, Place]) -> None:
     """`places` says where each photo and template was stored; `build` is the digest of the whole."""
 
     def stored(file: ImageFile) -> dict[str, Any]:

@@ -104,6 +104,7 @@ def test_crops_come_in_row_order_from_the_moved_box(box_scale):
     for row, pixels in zip(rows, cut_crops(rows, box_scale=box_scale), strict=True):
         corners = np.reshape(row.box, (2, 2)) + row.offset
         box = corners.mean(axis=0) + (corners - corners.mean(axis=0)) * box_scale
+        box = np.rint(box)  # halves go to the even pixel, however a release of Pillow rounds them
         expected = Image.fromarray(read_image(row.sample.image)).crop(tuple(box.flat)).resize((64, 64), Image.BILINEAR)
         assert np.array_equal(pixels, expected)
 

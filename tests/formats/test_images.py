@@ -2,6 +2,7 @@ import io
 import pickle
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
@@ -10,6 +11,7 @@ from PIL import ExifTags, Image, ImageOps
 from support.exports import BOX, encode, labelme, noise, opened, photo, voc, write, write_zip
 
 from pcb_boards.images import BadImage, as_rgb, find_images, page_count, read_header, read_image, read_pages
+from pcb_boards.pixel_limit import our_pixel_limit
 from pcb_boards.records import MemoryFile
 
 PIXELS = noise(0, 37, 21)
@@ -97,6 +99,21 @@ def test_a_tiff_past_pillows_own_limit_is_read(monkeypatch, orientation):
     expected = read(data)
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
     np.testing.assert_array_equal(read(data), expected)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "BMP", "TIFF", "WEBP", "PCX", "GIF"])
+@pytest.mark.parametrize("limit", [100, 500], ids=["it refuses", "it warns"])
+def test_pillows_own_limit_holds_for_the_caller_and_not_for_us(monkeypatch, format, limit):
+    data = encode(PIXELS, format, exif=Image.Exif())
+    expected = read(data)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", limit)
+    np.testing.assert_array_equal(read(data), expected)
+    assert page_count(MemoryFile("x", data)) == 1
+    with pytest.raises((Image.DecompressionBombError, Image.DecompressionBombWarning)):
+        Image.open(io.BytesIO(data))
+    with our_pixel_limit(), ThreadPoolExecutor() as other_thread:
+        assert "decompression bomb" in str(other_thread.submit(Image.open, io.BytesIO(data)).exception())
 
 
 def test_pictures_in_memory():

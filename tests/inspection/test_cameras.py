@@ -126,7 +126,7 @@ def test_large_serial_numbers_of_unlike_length_leave_no_photo_out():
     def numbered(shot, number):
         return cv2.putText(good(shot=shot).copy(), str(number), (300, 400), cv2.FONT_HERSHEY_SIMPLEX, 2, (226,) * 3, 5)
 
-    by = inspector_of(*map(numbered, range(2, 7), (102, 475, 839, 256, 6180)))
+    by = inspector_of(*map(numbered, range(2, 7), (102, 475, 839, 256, 6180), strict=True))
     assert by.summary["left_out"] == [] and reference_of(by).scale == 1
     assert defects_in(numbered(1, 947), by) == []
 

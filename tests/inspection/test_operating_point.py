@@ -40,14 +40,14 @@ def test_the_threshold_rises_above_smudges_that_wander():
 
 
 def test_a_serial_number_is_allowed_for_without_dulling_the_rest():
-    by = inspector_of(*map(numbered, shots(2, 3, 4, 5), (10238, 47561, 83904, 65117)))
+    by = inspector_of(*map(numbered, shots(2, 3, 4, 5), (10238, 47561, 83904, 65117), strict=True))
     assert by.summary["left_out"] == []
     assert defects_in(numbered(good(), 29476), by) == []
     assert len(defects_in(smudged(numbered(good(), 29476), 300), by)) == 1
 
 
 def test_a_digit_that_only_two_serial_numbers_have_is_allowed_for():
-    by = inspector_of(*map(numbered, shots(2, 3, 4, 5, 6), (10238, 47561, 83904, 651173, 720358)))
+    by = inspector_of(*map(numbered, shots(2, 3, 4, 5, 6), (10238, 47561, 83904, 651173, 720358), strict=True))
     assert by.summary["left_out"] == []
     assert defects_in(numbered(good(), 294768), by) == []
 

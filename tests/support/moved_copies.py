@@ -45,7 +45,7 @@ def cut(sample, around=None, scale=(1, 1), flip=None):
     box = central.box + np.multiply(around, (-1, -1, 1, 1)) if around else (23, 9, width - 14, height - 19)
 
     def changed(picture):
-        picture = picture.crop(tuple(box))
+        picture = picture.crop(tuple(map(int, box)))
         picture = picture.resize(np.rint(np.multiply(picture.size, scale)).astype(int).tolist())
         return picture if flip is None else picture.transpose(flip)
 

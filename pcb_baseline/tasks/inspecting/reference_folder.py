@@ -30,7 +30,7 @@ class Design(NamedTuple):
     reference: Reference
     summary: ReferenceSummary
     picture: bytes  # a JPEG of what was taken for the board
-    reviewed: Sequence["ReviewedPhoto"] = ()  # of one that was just learned
+    reviewed: Sequence[ReviewedPhoto] = ()  # of one that was just learned
     folder: Path | None = None  # of one that was opened, which keeps its verdicts there
 
 

@@ -1,6 +1,7 @@
 """Train the refiner on the spots that comparison finds in a source's training photos."""
 
 import logging
+import math
 import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -143,7 +144,7 @@ def _examples(templates: SourceTemplates, window: float, sample: Sample) -> tupl
 
 def _nearest(drawn: list[tuple[str, Box]], spot: Spot) -> Box:
     around = [box for _, box in drawn if holds(box, *spot.peak)]
-    return min(around, key=lambda box: np.hypot(*np.subtract(middle(box), middle(spot.core))))
+    return min(around, key=lambda box: math.dist(middle(box), middle(spot.core)))
 
 
 def _example(comparison: Comparison, window: float, spot: Spot, label: str | None, box: Box) -> Example:

@@ -8,13 +8,13 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from pcb_baseline.inspection.geometry import grey, halve, halvings, move_points, rescaled, scaling, size_of, square
+from pcb_baseline.inspection.geometry import grey, halve, halvings, rescaled, scaling, size_of, square
+from pcb_baseline.inspection.matching import Features, agreed_homography
 from pcb_baseline.inspection.warp import Edges, Warp, relief
 
 _FEATURE_PIXELS = 560_000  # features are matched on a template no larger than this
 _PIXELS_FROM_AFAR = 15_000
 _MOST_AREAS = 12  # times the template's features, for a photo with room for many boards
-_FEWEST_MATCHES = 10
 _LIKE_SCALE = 0.15
 _SLIGHT_BEND = 1.5  # pixels
 _INSET, _LEAST_INSET = 6, 3  # pixels, at each level: as far as a relief reaches, and where edges are scarce
@@ -26,7 +26,6 @@ SURE = 0.85
 LIKELY = 0.6
 _MANY_MATCHES = 40  # with these, tall parts or damage explain a poor agreement better than a wrong place does
 
-Features = tuple[np.ndarray, np.ndarray | None]
 Pyramid = dict[int, np.ndarray]  # reliefs, by how often they were halved
 
 
@@ -100,7 +99,7 @@ class Aligner:
         for detector in (_orb, _sift)[: 1 + thorough]:
             if best.agreement >= SURE:
                 break
-            matrix, matches = _match(self._features(detector), scene.features(detector, taken))
+            matrix, matches = agreed_homography(self._features(detector), scene.features(detector, taken))
             if matrix is not None:
                 fit = self._refine(pyramid, Warp(self._size, rescaled(matrix, 2**self._feature_level)))
                 if matches >= _MANY_MATCHES and fit.agreement < LEAST_AGREEMENT <= self._from_afar(photo, fit.warp):
@@ -170,27 +169,3 @@ def _inner_edges(relief: np.ndarray, board: np.ndarray, level: int, size: tuple[
 def _features(relief: np.ndarray, detector: cv2.Feature2D, mask: np.ndarray | None) -> Features:
     points, descriptors = detector.detectAndCompute(relief, mask)
     return np.array([point.pt for point in points], np.float32), descriptors
-
-
-def _match(template: Features, photo: Features) -> tuple[np.ndarray | None, int]:
-    """The homography that most matches agree on, and their number."""
-    if template[1] is None or photo[1] is None:
-        return None, 0
-    norm = cv2.NORM_HAMMING if photo[1].dtype == np.uint8 else cv2.NORM_L2
-    matches = cv2.BFMatcher(norm, crossCheck=True).match(template[1], photo[1])
-    if len(matches) < _FEWEST_MATCHES:
-        return None, 0
-    ours, theirs = template[0][[m.queryIdx for m in matches]], photo[0][[m.trainIdx for m in matches]]
-    # Boards repeat their pads, so most matches may be wrong. A similarity needs only two right ones a trial.
-    similarity, _ = cv2.estimateAffinePartial2D(ours, theirs, ransacReprojThreshold=10, maxIters=5000)
-    if similarity is None:
-        return None, 0
-    matrix = np.vstack([similarity, (0, 0, 1)])
-    for _ in range(2):  # under perspective, the second round gathers the far corners' matches
-        near = np.linalg.norm(move_points(ours, matrix) - theirs, axis=1) < 40
-        if near.sum() < _FEWEST_MATCHES:
-            return None, 0
-        matrix, inliers = cv2.findHomography(ours[near], theirs[near], cv2.RANSAC, 3)
-        if matrix is None or inliers.sum() < _FEWEST_MATCHES or np.linalg.det(matrix[:2, :2]) < 0.01:
-            return None, 0
-    return matrix, int(inliers.sum())

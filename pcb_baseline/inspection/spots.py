@@ -135,11 +135,17 @@ def peaks(strength: np.ndarray, least: float) -> Iterator[tuple[Box, tuple[int, 
 
 
 def _all_peaks(strength: np.ndarray, least: float) -> Iterator[tuple[Box, tuple[int, int], float]]:
-    highest = cv2.dilate(strength, square(2))
-    found = cv2.findNonZero(cv2.compare(strength, cv2.max(highest, least * 1.0001, dst=highest), cv2.CMP_GE))
-    if found is None:
+    floor = np.float32(least * 1.0001)
+    rows = np.flatnonzero(strength.max(axis=1, initial=0) >= floor)
+    # Most rows of a good board have nothing. Those within reach of a peak keep the others apart.
+    rows = np.intersect1d(rows[:, None] + np.arange(-2, 3), np.arange(len(strength)))
+    if not len(rows):
         return
+    some_rows = strength[rows]
+    highest = cv2.dilate(some_rows, square(2))
+    found = cv2.findNonZero(cv2.compare(some_rows, np.maximum(highest, floor, out=highest), cv2.CMP_GE))
     points: np.ndarray = found.reshape(-1, 2)
+    points[:, 1] = rows[points[:, 1]]
     points = points[np.argsort(-strength[points[:, 1], points[:, 0]], kind="stable")]
     bordered = np.zeros((strength.shape[0] + 2, strength.shape[1] + 2), np.uint8)
     taken, flags = bordered[1:-1, 1:-1], 8 | cv2.FLOODFILL_FIXED_RANGE | cv2.FLOODFILL_MASK_ONLY

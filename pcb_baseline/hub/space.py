@@ -33,7 +33,7 @@ footer {{ margin-top: 2rem; opacity: .7; font-size: .9rem; }}
 """
 _QUICK_START = """\
 ```python
-# pip install {requirements}
+# On Python 3.14 or later: pip install {requirements}
 import evaluate
 
 metric = evaluate.load("{repo_id}")

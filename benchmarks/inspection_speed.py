@@ -1,9 +1,13 @@
-"""HRIPCB's original photos of design 01. Each side has its template prepared, and works on all cores."""
+"""HRIPCB's original photos of design 01. Each side has its template prepared, and works on all cores.
+
+The two take turns, so that they meet the same load on the machine. Each time is the best of eight.
+"""
 
 import tempfile
 from pathlib import Path
 
 import cv2
+import numpy as np
 
 import pcb_baseline
 from benchmarks._captures import Capture
@@ -16,7 +20,7 @@ from pcb_baseline.inspection.parallel import side_by_side
 from pcb_boards.images import read_image
 from pcb_boards.sources import open_source
 
-_TIMED_PHOTOS = 24
+_TIMED_PHOTOS, _ROUNDS = 24, 8
 
 
 def measure(data: Path) -> list[Row]:
@@ -29,10 +33,10 @@ def measure(data: Path) -> list[Row]:
             turned, _ = Capture(number % 20 - 9.5).take(read_image(sample.image))
             cv2.imwrite(str(photo), cv2.cvtColor(turned, cv2.COLOR_RGB2BGR))
         inspector = Inspector.learn(template)
-        ours = best_time(lambda: list(side_by_side(inspector, photos)), 3) / len(photos)
         # The paper's SURF is patented and not in OpenCV's wheels. ORB is the fastest of its kin.
         peer = PaperInspection(template, cv2.ORB.create(5000), classifier)
-        theirs = best_time(lambda: list(side_by_side(peer.classes, photos)), 3) / len(photos)
+        sides = (lambda: list(side_by_side(inspector, photos)), lambda: list(side_by_side(peer.classes, photos)))
+        ours, theirs = np.min([[best_time(side, 1) for side in sides] for _ in range(_ROUNDS)], axis=0) / len(photos)
         good = [Capture(number - 4.5, light=0.1, noise=3).take(read_image(template), number)[0] for number in range(10)]
         for photo, pixels in zip(photos, good, strict=False):
             cv2.imwrite(str(photo), cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))

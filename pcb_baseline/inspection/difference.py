@@ -16,7 +16,6 @@ _SMOOTHING = 1.0  # pixels: differences are averaged over about the smallest def
 _COLOUR_THRESHOLD = 1.2  # times that for brightness: cameras and JPEG keep colour less well
 _SCAN_COLOUR = 25  # grey levels
 _RAGGEDNESS = 0.8  # pixels of blur that a sharp scan's ragged edges pass for
-_CRISPER = 1.0  # of its contrast
 _STRONG_EDGE = 60  # grey levels
 _EDGE_SHARES = 0.12, 0.3  # of an edge's contrast: the most that is allowed for between like boards, and unlike ones
 _MOST_OF_CONTRAST = 0.3  # of the copper's: the threshold between boards that were etched apart
@@ -69,7 +68,7 @@ def find_difference(comparison: Comparison, template: Template) -> Difference:
         tints = zip(our_tints, their_tints, strict=True)
         colour = cv2.max(*(_in_thresholds(a, b, for_colour, -(-tolerance // 2), _EDGE_SHARES[0]) for a, b in tints))
         cv2.max(strength, cv2.resize(colour, size_of(strength)), dst=strength)
-    cv2.subtract(strength, strength, dst=strength, mask=~seen)
+    np.copyto(strength, 0, where=seen != 255)
     if not comparison.coarse:
         return Difference(strength, tolerance)
     strength /= max(1.0, _grain(strength))  # it evens out in the coarse pictures
@@ -147,15 +146,15 @@ def _excess(photo: np.ndarray, expected: np.ndarray, tolerance: int) -> np.ndarr
         low, high = ([change(pixels, around) for pixels in (photo, expected)] for change in (cv2.erode, cv2.dilate))
         above = cv2.max(cv2.subtract(photo, high[1]), cv2.subtract(low[0], expected))
         below = cv2.max(cv2.subtract(low[1], photo), cv2.subtract(expected, high[0]))
-    else:  # half a pixel, and 3 % more; and a thin line is crisper where it happens to fall on the pixels
+    else:  # half a pixel, and 3 % more; and a thin line has up to twice the contrast where it falls on the pixels
         darkest, lightest = cv2.erode(expected, square(1)), cv2.dilate(expected, square(1))
         opened, closed = cv2.dilate(darkest, square(1)), cv2.erode(lightest, square(1))  # without thin lines
-        highest = cv2.max(_mixed(expected, lightest, 0.5, 1.03), _mixed(expected, opened, -_CRISPER))
-        lowest = cv2.min(_mixed(expected, darkest, 0.5, 0.97), _mixed(expected, closed, -_CRISPER))
+        highest = cv2.max(_halfway(expected, lightest, 1.03), cv2.add(expected, expected - opened))
+        lowest = cv2.min(_halfway(expected, darkest, 0.97), cv2.subtract(expected, closed - expected))
         above, below = cv2.subtract(photo, highest), cv2.subtract(lowest, photo)
     # Noise lies above and below by turns and cancels; a defect does not.
     return cv2.absdiff(blur(above, _SMOOTHING), blur(below, _SMOOTHING))
 
 
-def _mixed(pixels: np.ndarray, other: np.ndarray, share: float, gain: float = 1) -> np.ndarray:
-    return cv2.addWeighted(pixels, gain * (1 - share), other, gain * share, 0)
+def _halfway(pixels: np.ndarray, other: np.ndarray, gain: float) -> np.ndarray:
+    return cv2.addWeighted(pixels, gain / 2, other, gain / 2, 0)

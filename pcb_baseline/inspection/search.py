@@ -50,8 +50,8 @@ class Found(NamedTuple):
 
 def find_boards(photo: np.ndarray, references: Sequence[Reference]) -> Found:
     """The best match, and all others that are mostly in view. Raises NotInspected if there is none."""
-    darkest, lightest, *_ = cv2.minMaxLoc(grey(photo[::4]))
-    if lightest - darkest < 8 and not any(reference.template.is_scan for reference in references):
+    is_blank = all(np.ptp(grey(photo[::step])) < 8 for step in (64, 4))  # a few rows mostly tell
+    if is_blank and not any(reference.template.is_scan for reference in references):
         raise NotInspected("the photo is blank")
     small = cache(lambda halvings: halve(photo, halvings if min(size_of(photo)) > 1 else 0))
     scenes = [

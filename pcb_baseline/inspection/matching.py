@@ -23,7 +23,7 @@ def mutual_nearest(ours: np.ndarray, theirs: np.ndarray) -> tuple[np.ndarray, np
 
 
 def _differing_bits(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
-    """Of all pairs. OpenCV's matcher takes four times as long."""
+    """Of all pairs. OpenCV's matcher takes about three times as long."""
     our_words, their_words = (np.ascontiguousarray(each.view(np.uint64).T) for each in (ours, theirs))
     distances = np.zeros((len(ours), len(theirs)), np.uint16)
     rows = 1 + _PAIRS_A_BLOCK // len(theirs)

@@ -2,7 +2,8 @@
 
 A cell says how many copies a source joins to their photo, and then how many `evaluate` knows from the record of a model
 that trained on the photos alone. Copies that show no whole defect are not counted. The search was developed on these
-datasets, with other copies. Many of solder's photos are repeated shots of one board.
+datasets, with other copies. Many of solder's photos are repeated shots of one board. For the last row, the record holds
+only every other photo.
 """
 
 from collections import Counter
@@ -35,7 +36,8 @@ _COPIES, _SEED = 40, 2027
 def measure(data: Path) -> str:
     columns = [_column(open_source(data / folder).samples, tile) for folder, (_, tile) in _DATA.items()]
     head = ["Copy", *(title for title, _ in _DATA.values())]
-    rows = zip([*_KINDS, "photos joined to another photo"], *columns, strict=True)
+    errors = "photos that a source joins to another photo", "copies of new photos that `evaluate` leaves out"
+    rows = zip([*_KINDS, *errors], *columns, strict=True)
     return "\n".join(f"| {' | '.join(row)} |" for row in (head, ["---"] * len(head), *rows))
 
 
@@ -52,12 +54,17 @@ def _column(samples: Sequence[Sample], tile: int) -> list[str]:
         files = {sample.name.removesuffix(".jpg"): sample for sample in open_source(scratch).samples}
         originals = [sample for name, sample in files.items() if "~" not in name]
         copies = [replace(sample, photo=name) for name, sample in files.items() if "~" in name]
-        known = recognised(photo_marks(*_crops(originals)), *_crops(copies))
+        halves = [sorted({sample.photo for sample in originals})[start::2] for start in (0, 1)]
+        half, rest = (photo_marks(*_crops([s for s in originals if s.photo in each])) for each in halves)
+        known = recognised(half | rest, *_crops(copies))
+        new = [copy for copy in copies if files[copy.photo.partition("~")[0]].photo in halves[1]]
+        mistaken = recognised(half, *_crops(new))
     names = [copy.photo for copy in copies]
     joined = [name for name in names if files[name].photo == files[name.partition("~")[0]].photo]
     counts = [Counter(name.partition("~")[2] for name in each) for each in (joined, known, names)]
     cells = ["{} and {} of {}".format(*(count[kind] for count in counts)) for kind in _KINDS]
-    return [*cells, f"{len(originals) - len({sample.photo for sample in originals})} of {len(originals):,}"]
+    merged = len(originals) - sum(map(len, halves))
+    return [*cells, f"{merged} of {len(originals):,}", f"{len(mistaken)} of {len(new)}"]
 
 
 def _copy(photo: Sample, kind: str, tile: int, random: np.random.Generator) -> tuple[bytes, list[Shape], tuple]:

@@ -1,8 +1,8 @@
-"""What a model's record holds of a picture: its size, and each defect's class, box and perceptual hash."""
+"""What a model's record holds of a picture: its size, and each defect's class, box and perceptual hashes."""
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from pcb_boards.records import Sample, Shape, digest_of
 
 _PICTURE = "layout"  # starts the key of a picture's mark
 HASH_BITS, _THUMBNAIL = 256, 8
+TURN_MATRICES = np.array([np.diag([1 - 2 * x, 1 - 2 * y])[:: 1 - 2 * swap] for x, y, swap in TURNS])
 
 
 class Picture(NamedTuple):
@@ -22,6 +23,7 @@ class Picture(NamedTuple):
     size: tuple[int, int]
     shapes: tuple[Shape, ...]  # each one's outline is its centre
     hashes: dict[int, np.ndarray]  # turns x words, for the shapes that have a crop; a mark has only the first turn
+    discs: Mapping[int, np.ndarray] = {}  # discs x words, for some of those; only a mark has them
 
     @property
     def key(self) -> str:
@@ -29,6 +31,7 @@ class Picture(NamedTuple):
             ",".join(map(str, (shape.label, *shape.box, *(round(each, 1) for each in shape.centre))))
             + ","
             + (self.hashes[at][0].tobytes().hex() if at in self.hashes else "")
+            + (self.discs[at].tobytes().hex() if at in self.discs else "")
             for at, shape in enumerate(self.shapes)
         ]
         return ":".join(map(str, (_PICTURE, self.photo, *self.size, *parts)))
@@ -36,11 +39,13 @@ class Picture(NamedTuple):
     @classmethod
     def of(cls, key: str) -> Picture:
         _, photo, width, height, *parts = key.split(":")
-        shapes, hashes = [], dict[int, np.ndarray]()
+        shapes, hashes, discs = [], dict[int, np.ndarray](), dict[int, np.ndarray]()
         for at, (label, x0, y0, x1, y1, x, y, bits) in enumerate(part.split(",") for part in parts):
             shapes.append(Shape(label, (int(x0), int(y0), int(x1), int(y1)), ((float(x), float(y)),)))
-            hashes |= {at: np.frombuffer(bytes.fromhex(bits), np.uint64)[None]} if bits else {}
-        return cls(photo, (int(width), int(height)), tuple(shapes), hashes)
+            words = np.frombuffer(bytes.fromhex(bits), np.uint64).reshape(-1, HASH_BITS // 64)
+            hashes |= {at: words[:1]} if len(words) else {}
+            discs |= {at: words[1:]} if len(words) > 1 else {}
+        return cls(photo, (int(width), int(height)), tuple(shapes), hashes, discs)
 
 
 Seen = tuple[Sample, Picture]

@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Any, NotRequired, TypedDict, cast
 
 from pcb_baseline.classifier.base_models import is_general
-from pcb_baseline.classifier.overlap import read_record
+from pcb_baseline.classifier.overlap import read_record, recognised
 from pcb_baseline.classifier.settings import PRETRAINED_REPO, SCRATCH_MODEL
 from pcb_baseline.results.classified import DataSplit, Training
 from pcb_baseline.results.storing import FORMAT_VERSION
 from pcb_boards.crop_sets import CropRow, plan_crops, rows_digest
+from pcb_boards.crop_store import Crops
 from pcb_boards.records import Source, digest_of
 from pcb_boards.splits import why_unavailable
 
@@ -53,6 +54,12 @@ def record_of(model: str | Path) -> Record | None:
 
 def is_complete(record: Record | None) -> bool:
     return record is not None and record.get("complete", True)
+
+
+def trained_on(record: Record, source: Source, rows: Sequence[CropRow], crops: Crops) -> set[str]:
+    """The photos among a source's `rows` that the model is recorded to have trained on."""
+    # A source keeps its own tiles with their photos, so all models that it trained are scored on the same rows.
+    return recognised(record["photo_marks"], rows, crops, tiles=not learned_only_from(record, source))
 
 
 def designs_trained_on(record: Record, rows: Sequence[CropRow], photos_trained_on: Collection[str]) -> set[str]:

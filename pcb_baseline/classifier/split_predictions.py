@@ -8,7 +8,6 @@ import numpy as np
 
 from pcb_baseline.classifier import provenance
 from pcb_baseline.classifier.loading import load_classifier
-from pcb_baseline.classifier.overlap import trained_on
 from pcb_baseline.results.classified import Overlap, Prediction
 from pcb_baseline.results.data_split import ClassifiedSplit, CropSplit
 from pcb_baseline.runtime.classifying import BATCH_SIZE, Classifier
@@ -31,7 +30,7 @@ def classify_split(model: str | Path, whole: CropSplit, box_scale: float = 1, de
     local = model_folder(model) or model  # ask the Hub once
     classifier, record = load_classifier(local, device), provenance.record_of(local)
     names = _class_names(classifier, whole.source, model)
-    seen = trained_on(local, whole.rows, whole.crops) or set()
+    seen = provenance.trained_on(record, whole.source, whole.rows, whole.crops) if record else set()
     places = [place for place, row in enumerate(whole.rows) if row.photo not in seen]
     if not places:
         raise ValueError(f"{model} was trained on all {len(seen)} photos of this split, so none is left to score")

@@ -86,10 +86,11 @@ def _cut(pixels: np.ndarray, window: Box) -> np.ndarray:
     return cv2.copyMakeBorder(part, top, bottom, left, right, cv2.BORDER_REPLICATE)
 
 
-def shrunk(pixels: np.ndarray, side: int) -> np.ndarray:
-    """By halves, which is several times as quick as in one step."""
-    factor = 4 if max(pixels.shape) > 5 * side else 2
-    pixels = cv2.resize(pixels, (factor * side,) * 2)
-    while len(pixels) > side:
+def shrunk(pixels: np.ndarray, width: int, height: int | None = None) -> np.ndarray:
+    """By halves, which is several times as quick as in one step. Square, unless it is given a height."""
+    height = height or width
+    factor = 4 if max(pixels.shape) > 5 * max(width, height) else 2
+    pixels = cv2.resize(pixels, (factor * width, factor * height))
+    while len(pixels) > height:
         pixels = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     return pixels

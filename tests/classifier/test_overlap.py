@@ -1,21 +1,23 @@
 import json
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 from support.exports import CHANGES, changed_copy, encode, opened, voc
-from support.moved_copies import CUTS, TURNS, boards_with_fixed_boxes, cut, turned
+from support.moved_copies import CUTS, TURNS, boards_with_fixed_boxes, cut, turned, turned_tile
 
 from pcb_baseline.classifier.overlap import photo_marks, recognised
 from pcb_baseline.classifier.slanted_layouts import slanted_pairs
 from pcb_boards.crop_sets import cut_crops, split_rows
 from pcb_boards.images import read_image
-from pcb_boards.records import Shape
+from pcb_boards.records import MemoryFile, Shape
 from pcb_boards.synthetic import synthetic_source
 
 SOURCE = synthetic_source(designs=1, photos_per_class=2)
 TRAINED, OTHERS = SOURCE.samples[::2], SOURCE.samples[1::2]
+UNLIKE = SOURCE.samples[2:]  # undrilled pads of one design are drawn the same
 
 
 def rows_and_crops(source):
@@ -51,6 +53,40 @@ def test_cut_and_turned_copies_are_recognised_whichever_was_trained_on(marks, tm
     assert recognised(marks, *rows_and_crops(copies)) == {str(at) for at in range(len(TRAINED))}
     trained = replace(copies, samples=[sample for sample in copies.samples if int(sample.photo) < len(TRAINED)])
     assert recognised(marks_of(trained), *rows_and_crops(SOURCE)) == {sample.photo for sample in TRAINED}
+
+
+@pytest.mark.parametrize("how", [(37, 1.6), (-100, 0.8), (200, 1.2, True), (0, 0.7), (161, 1)])
+def test_a_turned_and_resized_tile_is_recognised_by_one_defect_whichever_was_trained_on(marks, tmp_path, how):
+    files, trained = {}, {sample.photo for sample in UNLIKE if sample in TRAINED}
+    for sample in UNLIKE:
+        files[f"{sample.photo}.jpg"], files[f"{sample.photo}.xml"] = turned_tile(sample, *how)
+    tiles = opened(tmp_path, files)
+    assert recognised(marks, *rows_and_crops(tiles)) == trained
+    tiles = replace(tiles, samples=[sample for sample in tiles.samples if sample.photo in trained])
+    assert recognised(marks_of(tiles), *rows_and_crops(SOURCE)) == trained
+
+
+def turned_with_its_outline(sample, degrees):
+    """A tile with one defect. A lopsided outline's box has another middle after the turn."""
+    shape = min(sample.shapes, key=lambda each: abs(each.centre[0] - sample.size[0] / 2))
+    (x0, y0, x1, y1), (x, y) = shape.box, shape.centre
+    matrix = cv2.getRotationMatrix2D((x, y), degrees, 1.2)
+    matrix[:, 2] += 80 - x, 70 - y
+    outline = np.array([(x0, y0, 1), (x1, y0, 1), (x0, y1, 1)]) @ matrix.T
+    box = tuple(np.rint([*outline.min(axis=0), *outline.max(axis=0)]).astype(int).tolist())
+    matrix[:, 2] += matrix[:, :2] @ (0.5, 0.5) - 0.5
+    picture = Image.fromarray(cv2.warpAffine(read_image(sample.image), matrix, (150, 150)))
+    shapes = (Shape(shape.label, box, tuple(map(tuple, outline.tolist()))),)
+    return replace(
+        sample, photo=f"of {sample.photo}", image=MemoryFile("", encode(picture)), shapes=shapes, size=picture.size
+    )
+
+
+@pytest.mark.parametrize("degrees", [28, -115])
+def test_a_turned_tile_is_recognised_by_its_outline(marks, degrees):
+    tiles = [turned_with_its_outline(sample, degrees) for sample in UNLIKE]
+    found = recognised(marks, *rows_and_crops(replace(SOURCE, samples=tiles)))
+    assert found == {tile.photo for tile in tiles} & {f"of {sample.photo}" for sample in TRAINED} != set()
 
 
 def with_boxes_changed(sample, change):

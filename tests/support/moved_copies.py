@@ -41,13 +41,24 @@ def turned(sample, angle, expand=False, before=None, after=None, zoom=1, **moves
 def cut(sample, around=None, scale=(1, 1), flip=None):
     """The tile that reaches so far around the most central defect; or all but the rim."""
     width, height = sample.size
-    central = min(sample.shapes, key=lambda shape: np.hypot(*np.subtract(shape.centre, (width / 2, height / 2))))
-    box = central.box + np.multiply(around, (-1, -1, 1, 1)) if around else (23, 9, width - 14, height - 19)
+    box = _central(sample).box + np.multiply(around, (-1, -1, 1, 1)) if around else (23, 9, width - 14, height - 19)
 
     def changed(picture):
         picture = picture.crop(tuple(map(int, box)))
         picture = picture.resize(np.rint(np.multiply(picture.size, scale)).astype(int).tolist())
         return picture if flip is None else picture.transpose(flip)
+
+    return _exported(sample, changed)
+
+
+def turned_tile(sample, angle, zoom, mirrored=False):
+    """Around the most central defect, and a little off its middle."""
+    x, y = _central(sample).centre
+
+    def changed(picture):
+        picture = picture.rotate(angle, Image.Resampling.BILINEAR, center=(x, y))
+        picture = picture.resize((round(130 * zoom),) * 2, box=(x - 58, y - 70, x + 72, y + 60))
+        return picture.transpose(Image.Transpose.FLIP_LEFT_RIGHT) if mirrored else picture
 
     return _exported(sample, changed)
 
@@ -69,6 +80,10 @@ def boards_with_fixed_boxes(like, count, moves, joints=5):
         moved = cut(sample, around) if moves == "shifted" else turned(sample, angle if moves else 0)
         files[f"{number}.jpg"], files[f"{number}.xml"] = moved
     return files
+
+
+def _central(sample):
+    return min(sample.shapes, key=lambda shape: np.hypot(*(shape.centre - np.divide(sample.size, 2))))
 
 
 def _exported(sample, changed):

@@ -7,7 +7,7 @@ from typing import cast
 
 import numpy as np
 
-from pcb_baseline.classifier.overlap import trained_on
+from pcb_baseline.classifier.provenance import record_of, trained_on
 from pcb_baseline.inspection.judgement import Judgement, judge
 from pcb_baseline.inspection.model import Model
 from pcb_baseline.inspection.parallel import side_by_side
@@ -50,7 +50,8 @@ def score_source(
     seen: set[str] | None = set()
     if loaded and loaded.location and any(sample.shapes for sample in samples):
         rows = [row for row in split_rows(source, config, split, split_seed) if row.sample.template]
-        seen = trained_on(loaded.location, rows, cut_crops(rows))
+        record = record_of(loaded.location)
+        seen = None if record is None else trained_on(record, source, rows, cut_crops(rows))
     samples = SourceTemplates.in_order([sample for sample in samples if sample.photo not in (seen or ())])
     name = None if model is None else model_name(model)
     if not samples:

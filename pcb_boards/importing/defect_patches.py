@@ -60,14 +60,14 @@ def grey(pixels: np.ndarray) -> np.ndarray:
 
 
 def _windows(sample: Sample, has_squares: bool) -> Iterator[tuple[int, Box]]:
-    """Each shape's windows, about its middle. A shape that the picture's edge cuts has lost its middle.
+    """Each shape's windows, about its middle.
 
     A square one outlasts any turn, and one like the box any stretch. One like the picture outlasts the stretch to a
     square that exporters make before they turn it.
     """
-    whole = [(at, shape.box) for at, shape in enumerate(sample.shapes) if shape.lies_within(sample.size)]
-    whole.sort(key=lambda each: (each[1][0] - each[1][2]) * (each[1][3] - each[1][1]))
-    for at, (x0, y0, x1, y1) in sorted(whole[:_MOST_DEFECTS]):
+    boxes = [(at, shape.box) for at, shape in enumerate(sample.shapes)]
+    boxes.sort(key=lambda each: (each[1][0] - each[1][2]) * (each[1][3] - each[1][1]))
+    for at, (x0, y0, x1, y1) in sorted(boxes[:_MOST_DEFECTS]):
         width, height, aspects = x1 - x0, y1 - y0, [1.0]
         for aspect in (width / height, sample.size[0] / sample.size[1])[: 1 + has_squares]:
             aspects += [aspect] * all(max(aspect / each, each / aspect) > _SIMILAR_SHAPES for each in aspects)

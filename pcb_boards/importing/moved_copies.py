@@ -19,6 +19,7 @@ from pcb_boards.records import Sample
 _GUESSES = 12  # for a picture, or else one for each of its defects
 _ROUGHLY, _CLOSELY = 0.15, 0.06  # how far a guess may be off, before and after its patches were aligned
 _ALIKE_AT_A_GLANCE, _ALIKE_OVERALL = 0.4, 0.93  # correlations
+_ALIKE_AS_A_PAIR = 0.995  # two such defects need no more: a turn's fill may spoil the thumbnails
 _MISFIT_IF_ALONE = 0.04
 _SURE_LAYOUT = 3  # defects
 _AT_ONCE, _ALIGNED_AT_ONCE = 2048, 128
@@ -39,6 +40,7 @@ class _Search:
         self._first_patch = np.full(len(layouts.labels), -1)
         defects, firsts = np.unique(patches.defects, return_index=True)
         self._first_patch[defects] = firsts
+        self._first_patch[~layouts.is_whole] = -1  # what the edge cuts may have another middle in the other picture
 
     def matches(self, photos: np.ndarray) -> Iterator[Match]:
         layouts, patches = self._layouts, self._patches
@@ -60,8 +62,8 @@ class _Search:
     def _is_hopeful(self, defects: np.ndarray, matrices: np.ndarray) -> np.ndarray:
         meeting = self._layouts.meeting(defects, matrices, _ROUGHLY)
         hopeful = meeting.holds
-        few = hopeful & (meeting.shared < _SURE_LAYOUT)
-        hopeful[few] = self._overlays.at_a_glance(defects[few], matrices[few]) >= _ALIKE_AT_A_GLANCE
+        alone = hopeful & (meeting.shared == 1)
+        hopeful[alone] = self._overlays.at_a_glance(defects[alone], matrices[alone]) >= _ALIKE_AT_A_GLANCE
         return hopeful
 
     def _checked(self, pairs: np.ndarray, matrices: np.ndarray) -> Iterator[Match]:
@@ -79,7 +81,8 @@ class _Search:
             matrices, overall = self._overlays.overall(defects[few], matrices[few])
             # Boards of one design, in one fixture, may well have much the same defect in the same place.
             is_other_board = self._layouts.coincide(defects[few], matrices) & (correlations[few] < ALL_BUT_SAME)
-            is_copy[few] = (overall >= _ALIKE_OVERALL) & ~is_other_board
+            is_pair = ((others >= _ALIKE_AS_A_PAIR).any(axis=1) & (correlations >= _ALIKE_AS_A_PAIR))[few]
+            is_copy[few] = ((overall >= _ALIKE_OVERALL) | is_pair) & ~is_other_board
         correlations = is_copy * np.minimum(correlations, others.min(axis=1, where=others >= ALIKE, initial=1))
         pictures = self._layouts.pictures[defects]
         # If either has defects that the other lacks, neither can stand for the other.

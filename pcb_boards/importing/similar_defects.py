@@ -15,7 +15,7 @@ _DETAIL, _HARMONICS = Detail(thumbnail=SIDE, rings=7, angles=24, oversampling=3)
 _ZOOMS = np.array([1, 0.87, 0.76, 0.66, 0.58], np.float32)
 _STRETCHED = View(1, 0.85), View(0.85, 1), View(0.93, 0.93, 0.15)
 _DIMENSIONS, _RIDGE, _SAMPLED = 24, 0.3, 256
-_LEAST_CORRELATION = 0.9
+_LEAST_CORRELATION = 0.8
 _AT_ONCE = 512
 
 

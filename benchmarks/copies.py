@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 import cv2
 import numpy as np
 
-from pcb_baseline.classifier.overlap import photo_marks, recognised
+from pcb_baseline.classifier.overlap import photo_marks, recognised, tile_marks
 from pcb_boards.crop_sets import CropRow, cut_crops
 from pcb_boards.images import read_image
 from pcb_boards.records import Sample, Shape
@@ -55,7 +55,7 @@ def _column(samples: Sequence[Sample], tile: int) -> list[str]:
         originals = [sample for name, sample in files.items() if "~" not in name]
         copies = [replace(sample, photo=name) for name, sample in files.items() if "~" in name]
         halves = [sorted({sample.photo for sample in originals})[start::2] for start in (0, 1)]
-        half, rest = (photo_marks(*_crops([s for s in originals if s.photo in each])) for each in halves)
+        half, rest = (_marks(*_crops([s for s in originals if s.photo in each])) for each in halves)
         known = recognised(half | rest, *_crops(copies))
         new = [copy for copy in copies if files[copy.photo.partition("~")[0]].photo in halves[1]]
         mistaken = recognised(half, *_crops(new))
@@ -96,6 +96,10 @@ def _save(stem: Path, picture: bytes, shapes: Sequence[Shape]) -> None:
     objects = (f"<object><name>{s.label}</name><bndbox>{box.format(*s.box)}</bndbox></object>" for s in shapes)
     stem.with_suffix(".xml").write_text(f"<annotation>{''.join(objects)}</annotation>")
     stem.with_suffix(".jpg").write_bytes(picture)
+
+
+def _marks(rows: list[CropRow], crops: np.ndarray) -> dict[str, int | None]:
+    return photo_marks(rows, crops) | tile_marks(rows, crops)
 
 
 def _crops(samples: Sequence[Sample]) -> tuple[list[CropRow], np.ndarray]:

@@ -174,12 +174,17 @@ def by_sample(rows: Iterable[CropRow]) -> Iterator[list[CropRow]]:
     return (list(run) for _, run in groupby(rows, key=lambda row: row.sample.name))
 
 
+def is_whole_release(source: Source) -> bool:
+    """Whether it is a named dataset as published, and not a part of it or other boards in its format."""
+    release = ENTRIES[source.kind].release
+    counts = len(source.samples), sum(len(sample.shapes) for sample in source.samples)
+    return release is not None and counts == (release.photos, release.boxes)
+
+
 def _published_sizes(source: Source) -> dict[str, int] | None:
     """They hold only for the whole of a named dataset, split by us."""
-    entry = ENTRIES[source.kind]
-    counts = len(source.samples), sum(len(sample.shapes) for sample in source.samples)
-    is_whole = entry.release and counts == (entry.release.photos, entry.release.boxes)
-    return entry.split_sizes if is_whole and not any(sample.split for sample in source.samples) else None
+    is_unsplit = not any(sample.split for sample in source.samples)
+    return ENTRIES[source.kind].split_sizes if is_whole_release(source) and is_unsplit else None
 
 
 def _few_shots(rows: list[CropRow], shots: int, seed: int) -> list[CropRow]:

@@ -1,4 +1,4 @@
-"""Knowing a photo that was cut, or turned about its middle, also with a stretch: by its defects' places and looks."""
+"""Knowing a photo that was cut or turned by any angle: by how its defects lie to each other, and by their looks."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -9,6 +9,7 @@ import numpy as np
 from pcb_baseline.classifier.marked_defects import FAR, MarkedDefects, far_nearer_than, median_change
 from pcb_baseline.classifier.picture_marks import TURN_MATRICES, Picture, Seen, perceptual_hashes
 from pcb_baseline.classifier.slanted_layouts import Slant, slanted_pairs
+from pcb_baseline.classifier.triangles import like_triangles
 from pcb_boards.crops import crop
 from pcb_boards.images import read_image
 from pcb_boards.importing.layouts import Layouts
@@ -27,6 +28,7 @@ class _Guess(NamedTuple):
     old: Picture
     new: Picture
     slant: Slant
+    most_changed: Sequence[int]
 
 
 def by_layout_marks(old: Sequence[Picture], seen: Sequence[Seen]) -> set[str]:
@@ -36,7 +38,7 @@ def by_layout_marks(old: Sequence[Picture], seen: Sequence[Seen]) -> set[str]:
     pictures, samples = [*old, *(picture for _, picture in seen)], dict(enumerate((s for s, _ in seen), len(old)))
     marked, layouts, guesses = MarkedDefects(old), Layouts(pictures), defaultdict(list)
     found = {sample.photo for at, sample in samples.items() if _is_cut(pictures[at], at, marked, layouts)}
-    for guess in _guesses(pictures):
+    for guess in _guesses(pictures, layouts):
         if guess.slant.first < len(old) <= guess.slant.second and samples[guess.slant.second].photo not in found:
             guesses[guess.slant.second].append(guess)
 
@@ -48,7 +50,7 @@ def by_layout_marks(old: Sequence[Picture], seen: Sequence[Seen]) -> set[str]:
         # Where the boxes are fixed, many photos fit, and a copy must be far nearer to one of them.
         others = [each for each, other in zip(changed, guesses[at], strict=True) if other.old.photo != best.old.photo]
         is_nearer = min(changed) <= far_nearer_than(min(others, default=FAR))
-        return is_nearer and marked.bears_out(best.old, copies, _MOST_CHANGED_ABOUT_THE_MIDDLE)
+        return is_nearer and marked.bears_out(best.old, copies, best.most_changed)
 
     are_turned = map_photos(is_turned, list(guesses))
     return found | {samples[at].photo for at, is_copy in zip(guesses, are_turned, strict=True) if is_copy}
@@ -87,13 +89,17 @@ def _is_a_tile(layouts: Layouts, pair: np.ndarray, matrix: np.ndarray) -> bool:
     return bool(is_even and shared >= 1 - _SCALE_ERROR and areas[:2].min() < _LARGEST_TILE * areas[:2].max())
 
 
-def _guesses(pictures: Sequence[Picture]) -> Iterator[_Guess]:
+def _guesses(pictures: Sequence[Picture], layouts: Layouts) -> Iterator[_Guess]:
     """Outlines turn about other points than their boxes, and one side may have been exported without them."""
     as_boxes = [each._replace(shapes=tuple(Shape(s.label, s.box) for s in each.shapes)) for each in pictures]
     has_outlines = any(s.centre != Shape("", s.box).centre for each in pictures for s in each.shapes)
-    for own in (as_boxes, pictures)[: 1 + has_outlines]:
-        for slant in (each if each.first < each.second else each.reversed() for each in slanted_pairs(own)):
-            yield _Guess(own[slant.first], own[slant.second], slant)
+    for own, slants, most_changed in (
+        (as_boxes, like_triangles(layouts), _MOST_CHANGED),
+        (as_boxes, slanted_pairs(as_boxes), _MOST_CHANGED_ABOUT_THE_MIDDLE),
+        (pictures, slanted_pairs(pictures) if has_outlines else (), _MOST_CHANGED_ABOUT_THE_MIDDLE),
+    ):
+        for slant in (each if each.first < each.second else each.reversed() for each in slants):
+            yield _Guess(own[slant.first], own[slant.second], slant, most_changed)
 
 
 def _cut_again(old: Picture, picture: Picture, slant: Slant, pixels: np.ndarray) -> dict[int, np.ndarray]:

@@ -1,7 +1,7 @@
 """Which photos a model was trained on, so that no score counts them.
 
 A model may be published while its boards stay secret, so the record holds no name and no picture: only digests, and
-for each defect its place in the photo and perceptual hashes; for a ready crop, its size.
+for each defect its place in the photo and a perceptual hash; for a ready crop, its size.
 """
 
 import json
@@ -16,7 +16,15 @@ from pcb_baseline.classifier.crop_marks import by_crop_marks, crop_marks
 from pcb_baseline.classifier.defect_marks import by_defect_marks
 from pcb_baseline.classifier.disc_hashes import disc_marks
 from pcb_baseline.classifier.layout_marks import by_layout_marks
-from pcb_baseline.classifier.picture_marks import Seen, mark_of, marked_pictures, pictures_of, planes
+from pcb_baseline.classifier.picture_marks import (
+    WITH_DISCS,
+    Picture,
+    Seen,
+    mark_of,
+    marked_pictures,
+    pictures_of,
+    planes,
+)
 from pcb_baseline.classifier.tile_marks import by_tile_marks
 from pcb_baseline.runtime.model_folders import model_folder
 from pcb_baseline.runtime.sessions import open_onnx
@@ -46,8 +54,18 @@ def read_record(model: str | Path) -> dict[str, Any] | None:
 def photo_marks(rows: Sequence[CropRow], crops: Crops) -> dict[str, int | None]:
     """What `recognised` will know these rows' photos by. A crop's mark comes with the bits that may change."""
     names = (_name_marks(sample)[0] for sample in _samples(rows))
-    pictures = map_photos(_picture_mark, list(pictures_of(rows, crops)))
+    pictures = (picture.key for _, picture in pictures_of(rows, crops))
     return dict.fromkeys([*(mark for _, mark in _sure_marks(rows)), *names, *pictures]) | crop_marks(rows, crops)
+
+
+def tile_marks(rows: Sequence[CropRow], crops: Crops) -> dict[str, int | None]:
+    """More marks, by which `recognised` knows a tile after any turn and zoom. They show what lies around a defect."""
+
+    def marked(seen: Seen) -> Picture:
+        sample, picture = seen
+        return picture._replace(discs=disc_marks(sample, picture.hashes))
+
+    return dict.fromkeys(each.key for each in map_photos(marked, list(pictures_of(rows, crops))) if each.discs)
 
 
 def recognised(marks: Mapping[str, Any], rows: Sequence[CropRow], crops: Crops, *, tiles: bool = True) -> set[str]:
@@ -57,16 +75,15 @@ def recognised(marks: Mapping[str, Any], rows: Sequence[CropRow], crops: Crops, 
         found |= _by_format_1_marks(marks, rows, crops)
     found |= by_crop_marks(marks, rows, crops)
     marked, seen = marked_pictures(marks), list(pictures_of(rows, crops))
-    for search in (by_defect_marks, by_layout_marks, *[by_tile_marks] * tiles):
+    for search in (by_defect_marks, by_layout_marks):
         found |= search(marked, [each for each in seen if each[0].photo not in found])
+    if tiles:
+        found |= by_tile_marks(
+            marked_pictures(marks, WITH_DISCS), [each for each in seen if each[0].photo not in found]
+        )
     # An exporter's copies can be changed beyond recognition, but keep their names. Unrelated sets share names too.
     namesakes = {sample.photo for sample in _samples(rows) if any(mark in marks for mark in _name_marks(sample)[1:])}
     return found | namesakes if len(found & namesakes) >= _LEAST_BORNE_OUT * len(namesakes) else found
-
-
-def _picture_mark(seen: Seen) -> str:
-    sample, picture = seen
-    return picture._replace(discs=disc_marks(sample, picture.hashes)).key
 
 
 def _samples(rows: Sequence[CropRow]) -> Iterable[Sample]:

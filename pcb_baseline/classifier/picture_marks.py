@@ -13,7 +13,7 @@ from pcb_boards.crop_store import Crops
 from pcb_boards.likeness import TURNS, thumbnail, turned_pictures
 from pcb_boards.records import Sample, Shape, digest_of
 
-_PICTURE = "layout"  # starts the key of a picture's mark
+PICTURE, WITH_DISCS = "layout", "discs"  # start the keys of a picture's marks
 HASH_BITS, _THUMBNAIL = 256, 8
 TURN_MATRICES = np.array([np.diag([1 - 2 * x, 1 - 2 * y])[:: 1 - 2 * swap] for x, y, swap in TURNS])
 
@@ -23,7 +23,7 @@ class Picture(NamedTuple):
     size: tuple[int, int]
     shapes: tuple[Shape, ...]  # each one's outline is its centre
     hashes: dict[int, np.ndarray]  # turns x words, for the shapes that have a crop; a mark has only the first turn
-    discs: Mapping[int, np.ndarray] = {}  # discs x words, for some of those; only a mark has them
+    discs: Mapping[int, np.ndarray] = {}  # discs x words, for some of those; only a tile mark has them
 
     @property
     def key(self) -> str:
@@ -34,7 +34,7 @@ class Picture(NamedTuple):
             + (self.discs[at].tobytes().hex() if at in self.discs else "")
             for at, shape in enumerate(self.shapes)
         ]
-        return ":".join(map(str, (_PICTURE, self.photo, *self.size, *parts)))
+        return ":".join(map(str, (WITH_DISCS if self.discs else PICTURE, self.photo, *self.size, *parts)))
 
     @classmethod
     def of(cls, key: str) -> Picture:
@@ -51,8 +51,8 @@ class Picture(NamedTuple):
 Seen = tuple[Sample, Picture]
 
 
-def marked_pictures(marks: Iterable[str]) -> list[Picture]:
-    return [Picture.of(key) for key in marks if key.startswith(f"{_PICTURE}:")]
+def marked_pictures(marks: Iterable[str], kind: str = PICTURE) -> list[Picture]:
+    return [Picture.of(key) for key in marks if key.startswith(f"{kind}:")]
 
 
 def pictures_of(rows: Sequence[CropRow], crops: Crops) -> Iterator[Seen]:

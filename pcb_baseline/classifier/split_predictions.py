@@ -30,14 +30,13 @@ def classify_split(model: str | Path, whole: CropSplit, box_scale: float = 1, de
     local = model_folder(model) or model  # ask the Hub once
     classifier, record = load_classifier(local, device), provenance.record_of(local)
     names = _class_names(classifier, whole.source, model)
-    seen = provenance.trained_on(record, whole.source, whole.rows, whole.crops) if record else set()
+    seen, overlap = provenance.trained_on(record, whole.source, whole.rows, whole.crops)
     places = [place for place, row in enumerate(whole.rows) if row.photo not in seen]
     if not places:
         raise ValueError(f"{model} was trained on all {len(seen)} photos of this split, so none is left to score")
     rows = [whole.rows[place] for place in places]
     crops = whole.crops.take(places) if box_scale == 1 else store_crops(rows, box_scale=box_scale)
     predictions = _predictions(classifier, names, rows, crops)
-    overlap: Overlap = {"known": provenance.is_complete(record), "photos_left_out": len(seen)}
     if whole.config in (ALL_FOLDS, *FOLD_CONFIGS):
         met = provenance.designs_trained_on(record, whole.rows, seen) if record else set()
         overlap["designs_trained_on"] = trained = sorted(met & {row.board for row in rows})

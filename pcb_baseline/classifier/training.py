@@ -13,8 +13,8 @@ from pcb_baseline.classifier.batches import FixedCrops, TrainingCrops
 from pcb_baseline.classifier.cue_trials import fit_with_trials
 from pcb_baseline.classifier.exporting import export_into
 from pcb_baseline.classifier.networks import new_network, save_network
-from pcb_baseline.classifier.overlap import RECORD_NAME, photo_marks
-from pcb_baseline.classifier.provenance import new_record
+from pcb_baseline.classifier.overlap import RECORD_NAME, photo_marks, tile_marks
+from pcb_baseline.classifier.provenance import add_tile_marks, new_record
 from pcb_baseline.classifier.settings import DEFAULT_MODEL, PRETRAINED_REPO, SCRATCH_MODEL, Settings
 from pcb_baseline.results.classified import Training
 from pcb_baseline.results.data_split import CropSplit, describe_data
@@ -59,8 +59,10 @@ def train_classifier(
         training.update({"shots": settings.shots, "shots_digest": data["digest"]})
     if processes.is_first():
         save_network(network, inputs, folder)
-        record = new_record(training, data, rows, photo_marks(train_crops.defects, train_crops.exact_crops()), base)
-        record["tones"] = distinct_tones(map(tones_of, train_crops.exact_crops()))
+        exact = train_crops.exact_crops()
+        record = new_record(training, data, rows, photo_marks(train_crops.defects, exact), base)
+        add_tile_marks(record, source, tile_marks(train_crops.defects, exact))
+        record["tones"] = distinct_tones(map(tones_of, exact))
         (folder / RECORD_NAME).write_text(json.dumps(record))
         export_into(folder)
     return training

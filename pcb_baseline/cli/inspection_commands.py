@@ -9,6 +9,7 @@ import typer
 import pcb_baseline
 from pcb_baseline.cli import options
 from pcb_baseline.cli.printing import print_result, print_table, printable
+from pcb_baseline.results.wording import overlap_caveats
 from pcb_boards.records import SourceArguments
 
 if TYPE_CHECKING:
@@ -164,7 +165,5 @@ def _show_scores(scores: InspectionScores) -> None:
             print(f"Not inspected, so its defects count as missed: {photo['image']}: {photo['reason']}")
     if scores["without_template"]:
         print(f"{scores['without_template']} photos have no template and were left out.")
-    if not scores["overlap"]["known"]:
-        print("It is unknown whether the model was trained on these photos.")
-    elif left_out := scores["overlap"]["photos_left_out"]:
-        print(f"{left_out} photos that the model was trained on were left out.")
+    for caveat in overlap_caveats(scores["overlap"]):
+        print(caveat)

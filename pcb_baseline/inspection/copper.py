@@ -27,7 +27,7 @@ class Copper:
 
     def __init__(self, pixels: np.ndarray, board: np.ndarray, is_scan: bool, is_light: bool | None = None) -> None:
         self._pixels, self._board = _middle(pixels), _middle(board)
-        self._is_scan, self._told = is_scan, is_light
+        self._is_scan, self.told_light = is_scan, is_light
         self.light, self.dark = _sides_of_edges(self._pixels, self._board)
         steps = self.light - self.dark
         lengths = np.linalg.norm(steps, axis=1, keepdims=True)
@@ -45,11 +45,18 @@ class Copper:
     def tone(self, pixels: np.ndarray) -> np.ndarray:
         return cv2.extractChannel(cv2.transform(pixels, self.channels), 0)  # twice as fast as that row alone
 
-    @cached_property
+    @property
     def is_light(self) -> bool | None:
         """None where a photo does not show it. Most tiles of a scan do not, so there black is copper by convention."""
-        if self._told is not None:
-            return self._told
+        return self._seems_light if self.told_light is None else self.told_light
+
+    @property
+    def is_assumed(self) -> bool:
+        """Whether only the convention speaks for black."""
+        return self._is_scan and self.told_light is None and self.is_shaped_light is None
+
+    @cached_property
+    def _seems_light(self) -> bool | None:
         shaped_light = self.is_shaped_light
         if self._is_scan:
             return bool(shaped_light)

@@ -14,6 +14,7 @@ from pcb_baseline.inspection.warp import Warp
 from pcb_boards.crops import crop, pixel_box
 
 _SHAPE_ODDS = 20.0  # by which a shape that is sure of its class favours it
+_IF_TONE_IS_ASSUMED = 0.5  # of a shape's confidence: with the other tone, a spur would be a bite
 
 
 def label_defects(
@@ -21,8 +22,10 @@ def label_defects(
 ) -> list[tuple[str, float]]:
     """Each defect's class, and the confidence in it."""
     by_shape = [_by_shape(spot, template) for spot in findings.defects]
+    share = _IF_TONE_IS_ASSUMED if template.copper.is_assumed else 1
+    alone = [(label, confidence * (1 if label == OTHER else share)) for label, confidence in by_shape]
     if model is None or not findings.defects:
-        return by_shape
+        return alone
     # Two views of each defect, in its fitted box and in a plain one, so that one odd box does not decide.
     boxes = [box for spot in findings.defects for box in (spot.box, grow(spot.core, template.margin))]
     crops = {box: _upright_crop(photo, findings.comparison.warp, box, 2**template.halvings) for box in boxes}
@@ -30,8 +33,10 @@ def label_defects(
     return [
         _by_model(model, np.sqrt(views[fitted] * views[plain]), spot, named)
         if model.knows(template, crops[fitted])
-        else named
-        for spot, named, fitted, plain in zip(findings.defects, by_shape, boxes[::2], boxes[1::2], strict=True)
+        else own
+        for spot, named, own, fitted, plain in zip(
+            findings.defects, by_shape, alone, boxes[::2], boxes[1::2], strict=True
+        )
     ]
 
 

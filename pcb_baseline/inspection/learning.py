@@ -75,7 +75,7 @@ def learn_reference(
             "The board does not show which tone is copper, so a spur cannot be told from a bite, and defects are "
             "named `other`. `learn --copper light` or `dark` gives them their names."
         )
-    elif template.is_scan and light_copper is None and template.copper.is_shaped_light is None:
+    elif template.copper.is_assumed:
         logger.warning("Black is taken for copper, as is usual in a scan. If it is white, use `learn --copper light`.")
     x0, y0 = reference.template.outline.min(axis=0) + reference.origin
     x1, y1 = reference.template.outline.max(axis=0) + reference.origin + 1
@@ -86,6 +86,7 @@ def learn_reference(
         disputed=[_place(good.boards[0], spot, good) for spot in point.disputed],
         board=Place(image=good.anchor.name, box=[int(edge) << template.halvings for edge in (x0, y0, x1, y1)]),
         copper=None if is_light is None else "light" if is_light else "dark",
+        copper_is_assumed=template.copper.is_assumed,
         compares="pixels and patches" if reference.patches else "pixels",
         smallest_defect=_self_test(reference, good) if self_test else None,
         false_calls_per_board=point.false_calls if len(good.boards) > 1 else None,

@@ -34,6 +34,7 @@ class Overlap(TypedDict):
 
     known: bool
     photos_left_out: int
+    tiles_known: NotRequired[Literal[False]]  # the model's private marks are not on this machine
     designs_trained_on: NotRequired[list[str]]  # of those that were scored
     designs_unseen: NotRequired[bool | None]  # None: the model's record cannot tell
 

@@ -34,6 +34,7 @@ class ReferenceSummary(TypedDict):
     disputed: list[Place]  # where two good photos differ, so that either look is let pass
     board: Place
     copper: Literal["light", "dark"] | None  # None: the board does not show it
+    copper_is_assumed: bool  # a scan that does not show it has black copper, by convention
     compares: Literal["pixels", "pixels and patches"]
     smallest_defect: int | None  # a diameter in the photos' pixels. None: even the largest planted ones were missed
     false_calls_per_board: float | None  # None: one photo cannot tell

@@ -76,7 +76,7 @@ def caveats(results: Scores) -> list[str]:
     if (paper := results.get("paper")) and paper["caveat"]:
         found.append(paper["caveat"])
     if overlap := results.get("overlap"):
-        found += _overlap_caveats(overlap)
+        found += overlap_caveats(overlap)
     if missing := results.get("missing_classes"):
         who = "A fold's model" if "folds" in results else "The model"
         found.append(f"{who} has not learned {_some(missing)}. Crops of such a class still count in AP_c.")
@@ -85,10 +85,12 @@ def caveats(results: Scores) -> list[str]:
     return found
 
 
-def _overlap_caveats(overlap: Overlap) -> list[str]:
+def overlap_caveats(overlap: Overlap) -> list[str]:
     found = []
     if not overlap["known"]:
         found.append("The overlap is unknown: this model, or its base, has no record of the boards that it trained on.")
+    if not overlap.get("tiles_known", True):
+        found.append("Resized or turned tiles of the model's training photos can be known only where it was trained.")
     if designs := overlap.get("designs_trained_on"):
         found.append(f"The model trained on these designs: {_some(designs)}. So this is no test of new designs.")
     elif overlap["known"] and overlap.get("designs_unseen", True) is None:

@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 from support.exports import CHANGES, changed_copy, encode, opened, voc
 from support.moved_copies import CUTS, TURNS, boards_with_fixed_boxes, cut, turned, turned_tile
 
-from pcb_baseline.classifier.overlap import photo_marks, recognised
+from pcb_baseline.classifier.overlap import photo_marks, recognised, tile_marks
 from pcb_baseline.classifier.slanted_layouts import slanted_pairs
 from pcb_boards.crop_sets import cut_crops, split_rows
 from pcb_boards.images import read_image
@@ -25,8 +25,9 @@ def rows_and_crops(source):
     return rows, cut_crops(rows)
 
 
-def marks_of(source):
-    return json.loads(json.dumps(photo_marks(*rows_and_crops(source))))
+def marks_of(source, tiles=True):
+    crops = rows_and_crops(source)
+    return json.loads(json.dumps(photo_marks(*crops) | (tile_marks(*crops) if tiles else {})))
 
 
 @pytest.fixture(scope="module")
@@ -42,9 +43,10 @@ def test_renamed_copies_are_recognised_and_other_boards_of_the_design_are_not(ma
     assert recognised(marks, *rows_and_crops(opened(tmp_path, files))) == {str(at) for at in range(len(TRAINED))}
 
 
+@pytest.mark.parametrize("tiles", [False, True])
 @pytest.mark.parametrize("change", [*CUTS, *TURNS])
-def test_cut_and_turned_copies_are_recognised_whichever_was_trained_on(marks, tmp_path, change):
-    files = {}
+def test_cut_and_turned_copies_are_recognised_whichever_was_trained_on(tmp_path, change, tiles):
+    marks, files = marks_of(replace(SOURCE, samples=TRAINED), tiles), {}
     for at, sample in enumerate(TRAINED + OTHERS):
         copy = cut(sample, **CUTS[change]) if change in CUTS else turned(sample, **TURNS[change])
         files[f"{at}.jpg"], files[f"{at}.xml"] = copy
@@ -52,7 +54,7 @@ def test_cut_and_turned_copies_are_recognised_whichever_was_trained_on(marks, tm
     copies = replace(copies, samples=[replace(sample, photo=sample.name[:-4]) for sample in copies.samples])
     assert recognised(marks, *rows_and_crops(copies)) == {str(at) for at in range(len(TRAINED))}
     trained = replace(copies, samples=[sample for sample in copies.samples if int(sample.photo) < len(TRAINED)])
-    assert recognised(marks_of(trained), *rows_and_crops(SOURCE)) == {sample.photo for sample in TRAINED}
+    assert recognised(marks_of(trained, tiles), *rows_and_crops(SOURCE)) == {sample.photo for sample in TRAINED}
 
 
 @pytest.mark.parametrize("how", [(37, 1.6), (-100, 0.8), (200, 1.2, True), (0, 0.7), (161, 1)])

@@ -4,9 +4,14 @@ import json
 import shutil
 
 import pytest
+from huggingface_hub import constants
+from support.exports import opened
+from support.moved_copies import turned_tile
 
 import pcb_baseline
 from pcb_baseline.results import wording
+from pcb_boards.sources import open_source
+from pcb_boards.splits import split_samples
 from pcb_boards.synthetic import synthetic_source, write_voc
 from pcb_precision import CLASSES
 
@@ -17,7 +22,7 @@ FOLD = "unseen-boards-0"
 def with_first_release_record(model, folder):
     copy = shutil.copytree(model, folder, ignore=shutil.ignore_patterns("*.onnx"))
     record = json.loads((copy / "training.json").read_text())
-    for key in ("design_marks", "classes", "inherited", "complete"):
+    for key in ("design_marks", "private_marks", "classes", "inherited", "complete"):
         del record[key]
     (copy / "training.json").write_text(json.dumps(record))
     return copy
@@ -91,3 +96,27 @@ def test_a_class_that_only_test_has_is_named_though_the_head_has_it(crop_files, 
         shutil.copy(file, tmp_path / "crops" / place)
     results = pcb_baseline.benchmark(tmp_path / "crops", tmp_path / "out", model="scratch", **QUICK)
     assert results["missing_classes"] == ["scratch"]
+
+
+def test_turned_tiles_of_own_boards_are_known_where_the_model_was_trained(model, boards, tmp_path, monkeypatch):
+    splits, files = split_samples(open_source(boards), "paper", 0), {}
+    trained, new = (
+        [s for s in splits[split] if s.shapes[0].label != "missing_hole"][:4] for split in ("train", "test")
+    )
+    for at, sample in enumerate(trained + new):
+        files[f"{at}.jpg"], files[f"{at}.xml"] = turned_tile(sample, 33 + 40 * at, 1.2)
+    tiles = opened(tmp_path / "tiles", files)
+    for each in (model, model / "model.onnx"):
+        results = pcb_baseline.evaluate(each, tiles, split="all")
+        assert (results["overlap"], results["data"]["photos"]) == ({"known": True, "photos_left_out": 4}, len(new))
+
+    monkeypatch.setattr(constants, "HF_HOME", str(tmp_path / "another machine"))
+    assert "only where it was trained" in " ".join(wording.caveats(pcb_baseline.evaluate(model, tiles, split="all")))
+    assert pcb_baseline.evaluate(model, boards)["overlap"] == {"known": True, "photos_left_out": 0}
+
+
+def test_only_a_model_of_public_boards_carries_what_lies_around_its_defects(model, tmp_path):
+    assert [file.name for file in model.rglob("*") if file.is_file() and b"discs:" in file.read_bytes()] == []
+    pcb_baseline.train("synthetic", tmp_path / "public", model="scratch", shots=2, **QUICK)
+    record = json.loads((tmp_path / "public/training.json").read_text())
+    assert record["private_marks"] == [] and any(mark.startswith("discs:") for mark in record["photo_marks"])

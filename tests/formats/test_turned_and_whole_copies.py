@@ -67,6 +67,15 @@ def test_overlapping_tiles_end_in_one_split_and_none_is_lost(tmp_path):
     assert splits == {"train/a0.jpg": "train", "train/a1.jpg": "train", "train/x.jpg": "test", "test/y.jpg": "test"}
 
 
+def test_tiles_that_share_only_a_defect_on_the_edge_are_one_photo(tmp_path):
+    files = originals(BAD[2:])
+    for name, sample in (("x", BAD[0]), ("y", BAD[1])):
+        files |= files_of(f"{name}1", cut(sample, around=(0, 60, 90, 40)))
+        files |= files_of(f"{name}2", cut(sample, around=(0, 35, 60, 75)))
+    photos = field(opened(tmp_path, files), "photo")
+    assert photos["x1.jpg"] == photos["x2.jpg"] != photos["y1.jpg"] == photos["y2.jpg"]
+
+
 def test_a_long_chain_of_overlapping_tiles_is_one_photo(tmp_path):
     random, strip = np.random.default_rng(0), cv2.resize(noise(0, 400, 20), (4000, 200), interpolation=cv2.INTER_CUBIC)
     boxes, files = [(x + 35, y, x + 65, y + 30) for x in range(0, 4000, 100) for y in [random.integers(20, 150)]], {}

@@ -147,6 +147,18 @@ def test_a_scan_that_does_not_show_its_copper_says_so(light_copper, caplog):
     assert ("--copper" in caplog.text) == (light_copper is None)
 
 
+def test_a_name_that_rests_on_the_convention_is_no_surer_than_a_coin_also_in_a_saved_reference(tmp_path):
+    tile, sureness = stripes(255, 0), {}
+    for copper in (None, "dark"):
+        learned = Inspector.learn(tile, copper=copper)
+        learned.save(tmp_path / str(copper))
+        for each in (learned, Inspector.load(tmp_path / str(copper))):
+            (defect,) = each(bitten(tile)).defects
+            assert each.summary["copper_is_assumed"] == (copper is None)
+            assert sureness.setdefault(copper, defect.confidence) == defect.confidence
+    assert sureness[None] < 0.5 < sureness["dark"]
+
+
 @pytest.mark.parametrize(("light_copper", "label"), [(None, "pin_hole"), (True, "spurious_copper")])
 def test_the_user_may_say_which_tone_is_copper(light_copper, label):
     scan = painted(np.full((300, 300, 3), 255, np.uint8), (50, 50, 250, 150), 0)

@@ -12,6 +12,7 @@ from pcb_baseline.inspection.judgement import Judgement, judge
 from pcb_baseline.inspection.model import Model
 from pcb_baseline.inspection.parallel import side_by_side
 from pcb_baseline.inspection.verdict import OTHER, NotInspected, Verdict
+from pcb_baseline.results.classified import Overlap
 from pcb_baseline.results.inspected import InspectionScores, PhotoResult
 from pcb_baseline.results.storing import FORMAT_VERSION
 from pcb_baseline.runtime.model_folders import model_name
@@ -47,12 +48,11 @@ def score_source(
     if not samples:
         raise ValueError(f"no {split} photo of {source.name} has a template; name their folder with --templates")
     loaded = None if model is None else load_model(model)
-    seen: set[str] | None = set()
+    seen, overlap = set[str](), Overlap(known=True, photos_left_out=0)
     if loaded and loaded.location and any(sample.shapes for sample in samples):
         rows = [row for row in split_rows(source, config, split, split_seed) if row.sample.template]
-        record = record_of(loaded.location)
-        seen = None if record is None else trained_on(record, source, rows, cut_crops(rows))
-    samples = SourceTemplates.in_order([sample for sample in samples if sample.photo not in (seen or ())])
+        seen, overlap = trained_on(record_of(loaded.location), source, rows, cut_crops(rows))
+    samples = SourceTemplates.in_order([sample for sample in samples if sample.photo not in seen])
     name = None if model is None else model_name(model)
     if not samples:
         raise ValueError(f"{name} was trained on every {split} photo of {source.name}")
@@ -69,7 +69,7 @@ def score_source(
         "mean_average_precision": _mean_ap(called, drawn, samples, source) if scores["defects"] else None,
         "not_inspected": sum(photo["status"] == "error" for photo in photos),
         "without_template": without_template,
-        "overlap": {"known": seen is not None, "photos_left_out": len(seen or ())},
+        "overlap": overlap,
         "data": {
             "name": source.name,
             "kind": source.kind,

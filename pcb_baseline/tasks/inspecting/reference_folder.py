@@ -81,8 +81,8 @@ def read_design(folder: Path) -> Design:
             raise ValueError(f"{folder} was learned by a later release of pcb-defects; upgrade to use it")
         with np.load(folder / _ARRAYS) as file:
             arrays = dict(file)
-        summary, name = settings["summary"], folder.resolve().name
-        light_copper = None if summary["copper"] is None else summary["copper"] == "light"
+        summary, name = {"copper_is_assumed": False} | settings["summary"], folder.resolve().name
+        light_copper = summary["copper"] == "light" if summary["copper"] and not summary["copper_is_assumed"] else None
         template = Template(arrays["pixels"], arrays["board"], settings["halvings"], arrays["ignored"], light_copper)
         threshold = settings["patch_threshold"]
         reference = Reference(

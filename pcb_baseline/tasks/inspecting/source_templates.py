@@ -29,24 +29,22 @@ class SourceTemplates:
             return self._prepared(sample.template)
 
     def _prepare(self, file: ImageFile) -> Reference:
-        pixels = read_image(file)
-        reference = first_reference(pixels, stem(file.name))
-        if reference.template.is_scan and reference.template.copper.is_shaped_light is None:
+        reference = first_reference(read_image(file), stem(file.name))
+        if reference.template.copper.is_assumed:
             with self._polling:
-                is_light = self._scans_have_light_copper
-            if is_light:
-                return first_reference(pixels, stem(file.name), light_copper=True)
+                reference.template.copper.told_light = self._scans_have_light_copper
         return reference
 
     @cached_property
-    def _scans_have_light_copper(self) -> bool:
+    def _scans_have_light_copper(self) -> bool | None:
         """A tile with nothing but lines has the tone of copper that the source's other tiles show."""
         tones = []
         for file in self._files[:: -(-len(self._files) // _POLLED)]:
             with suppress(BadImage, NotInspected):  # its own photos report that
                 template = first_reference(read_image(file), "").template
                 tones += [template.copper.is_shaped_light] if template.is_scan else []
-        return tones.count(True) > tones.count(False)
+        light, dark = tones.count(True), tones.count(False)
+        return None if light == dark else light > dark
 
     @staticmethod
     def in_order(samples: Sequence[Sample]) -> list[Sample]:

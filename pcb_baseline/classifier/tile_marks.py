@@ -82,7 +82,7 @@ class _Search:
         self._of_class = {label: (defects[labels == label], table[labels == label]) for label in set(labels.tolist())}
 
     def is_copy(self, place: int) -> bool:
-        (sample, picture), first = self._seen[place], self._layouts.firsts[len(self._old) + place]
+        (sample, picture), first = self._seen[place], int(self._layouts.firsts[len(self._old) + place])
         shapes = [at for at in picture.hashes if self._layouts.labels[first + at] in self._of_class]
         return any(self._is_marked(first + at, sample.shapes[at], own) for at, own in discs_of(sample, shapes).items())
 

@@ -9,7 +9,6 @@ import typer
 import pcb_baseline
 from pcb_baseline.cli import options
 from pcb_baseline.cli.printing import print_result, print_table, printable
-from pcb_baseline.results.wording import overlap_caveats
 from pcb_boards.records import SourceArguments
 
 if TYPE_CHECKING:
@@ -139,6 +138,8 @@ def _show_photos(photos: list[PhotoResult]) -> None:
 
 
 def _show_scores(scores: InspectionScores) -> None:
+    from pcb_baseline.results.wording import overlap_caveats
+
     def percent(rate: float | None) -> str:
         return "-" if rate is None else f"{rate:.2f} %"
 

@@ -10,7 +10,7 @@ from support.moved_copies import CUTS, TURNS, boards_with_fixed_boxes, cut, turn
 
 from pcb_baseline.classifier.overlap import photo_marks, recognised, tile_marks
 from pcb_baseline.classifier.slanted_layouts import slanted_pairs
-from pcb_boards.crop_sets import cut_crops, split_rows
+from pcb_boards.crop_sets import CropRow, cut_crops, split_rows
 from pcb_boards.images import read_image
 from pcb_boards.records import MemoryFile, Shape
 from pcb_boards.synthetic import synthetic_source
@@ -89,6 +89,29 @@ def test_a_turned_tile_is_recognised_by_its_outline(marks, degrees):
     tiles = [turned_with_its_outline(sample, degrees) for sample in UNLIKE]
     found = recognised(marks, *rows_and_crops(replace(SOURCE, samples=tiles)))
     assert found == {tile.photo for tile in tiles} & {f"of {sample.photo}" for sample in TRAINED} != set()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_boxes_and_pictures_of_any_shape_make_no_copy_of_noise(seed):
+    random = np.random.default_rng(seed)
+
+    def rows(name):
+        for at in range(12):
+            size = tuple(random.choice([3, 20, 150, 900], 2).tolist())
+            starts = random.integers(0, size, (3, 2)) * random.integers(0, 2, (3, 2))
+            boxes = [tuple(box) for box in np.hstack([starts, random.integers(starts + 1, np.add(size, 1))]).tolist()]
+            shapes = [
+                Shape("spur", box, outline) for box, outline in zip(boxes, (None, None, (boxes[2][:2],)), strict=True)
+            ]
+            pixels = cv2.GaussianBlur(random.integers(0, 256, (*size[::-1], 3), np.uint8), (0, 0), 1.5)
+            image = MemoryFile(f"{name}{at}", encode(pixels, "PNG"))
+            sample = replace(
+                TRAINED[0], name=image.name, photo=image.name, image=image, shapes=tuple(shapes), size=size
+            )
+            yield from (CropRow(sample, "", shape.label, shape.box, (0, 0)) for shape in shapes)
+
+    old, new = list(rows("old")), list(rows("new"))
+    assert recognised(tile_marks(old, cut_crops(old)), new, cut_crops(new)) == set()
 
 
 def with_boxes_changed(sample, change):

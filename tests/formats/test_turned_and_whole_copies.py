@@ -251,3 +251,17 @@ def test_a_thumbnail_shows_the_whole_upright_photo(size, orientation):
     file = MemoryFile("a", encode(cv2.resize(noise(0, 5, 4), size), exif=exif, quality=95))
     expected = Image.fromarray(read_image(file)).resize((32, 32), Image.Resampling.BILINEAR)
     assert abs(read_thumbnail(file, 32).astype(int) - expected).mean() < 1.5
+
+
+@pytest.mark.parametrize("angle", [50, 77, -63])
+def test_two_defects_are_enough_where_a_turn_leaves_little_but_fill(tmp_path, angle):
+    """A long board, whose fine pattern its thumbnails cannot show."""
+    files = {}
+    for seed in range(3):
+        board = cv2.resize(noise(seed, 300, 50), (2400, 400), interpolation=cv2.INTER_CUBIC)
+        shapes = tuple(
+            Shape("spur", (x, y + 9 * seed, x + 36, y + 9 * seed + 36)) for x, y in ((1120, 90), (1260, 230))
+        )
+        sample = replace(BAD[0], image=MemoryFile("board", encode(board, quality=95)), shapes=shapes, size=(2400, 400))
+        files |= files_of(f"a{seed}", turned(sample, 0)) | files_of(f"b{seed}", turned(sample, angle))
+    assert field(opened(tmp_path, files), "photo") == {f"{k}{at}.jpg": f"a{at}" for k in "ab" for at in range(3)}

@@ -1,9 +1,9 @@
 """Each dataset under new names, with 40 copies of each kind among its photos. Each copy was saved again as a JPEG.
 
-A cell says how many copies a source joins to their photo, and then how many `evaluate` knows from the record of a model
-that trained on the photos alone. Copies that show no whole defect are not counted. The search was developed on these
-datasets, with other copies. Many of solder's photos are repeated shots of one board. For the last row, the record holds
-only every other photo.
+A cell says how many copies a source joins to their photo, and then how many `evaluate` knows from all the marks of a
+model that trained on the photos alone. Copies that show no whole defect are not counted. The search was developed on
+these datasets, with other copies. Many of solder's photos are repeated shots of one board. For the last row, the record
+holds only every other photo.
 """
 
 from collections import Counter

@@ -1,7 +1,8 @@
 """Which photos a model was trained on, so that no score counts them.
 
 A model may be published while its boards stay secret, so the record holds no name and no picture: only digests, and
-for each defect its place in the photo and a perceptual hash; for a ready crop, its size.
+for each defect its place in the photo and a perceptual hash; for a ready crop, its size. `tile_marks` tell more, and
+are stored apart.
 """
 
 import json

@@ -22,10 +22,8 @@ def label_defects(
 ) -> list[tuple[str, float]]:
     """Each defect's class, and the confidence in it."""
     by_shape = [_by_shape(spot, template) for spot in findings.defects]
-    share = _IF_TONE_IS_ASSUMED if template.copper.is_assumed else 1
-    alone = [(label, confidence * (1 if label == OTHER else share)) for label, confidence in by_shape]
     if model is None or not findings.defects:
-        return alone
+        return by_shape
     # Two views of each defect, in its fitted box and in a plain one, so that one odd box does not decide.
     boxes = [box for spot in findings.defects for box in (spot.box, grow(spot.core, template.margin))]
     crops = {box: _upright_crop(photo, findings.comparison.warp, box, 2**template.halvings) for box in boxes}
@@ -33,10 +31,8 @@ def label_defects(
     return [
         _by_model(model, np.sqrt(views[fitted] * views[plain]), spot, named)
         if model.knows(template, crops[fitted])
-        else own
-        for spot, named, own, fitted, plain in zip(
-            findings.defects, by_shape, alone, boxes[::2], boxes[1::2], strict=True
-        )
+        else named
+        for spot, named, fitted, plain in zip(findings.defects, by_shape, boxes[::2], boxes[1::2], strict=True)
     ]
 
 
@@ -44,11 +40,12 @@ def _by_shape(spot: Spot, template: Template) -> tuple[str, float]:
     """A spur of one tone is a bite out of the other, so no shape has a name until copper's tone is known."""
     if spot.shape is None or template.copper.is_light is None:
         return OTHER, 0.5
-    return spot.shape.label, spot.shape.confidence
+    is_a_guess = template.copper.is_assumed and spot.shape.label != OTHER
+    return spot.shape.label, spot.shape.confidence * (_IF_TONE_IS_ASSUMED if is_a_guess else 1)
 
 
 def _by_model(model: Model, chances: np.ndarray, spot: Spot, by_shape: tuple[str, float]) -> tuple[str, float]:
-    classes, (shape, sureness) = model.classes, by_shape
+    classes, shape, sureness = model.classes, by_shape[0], spot.shape.confidence if spot.shape else 0
     knows_copper, knows_more = not COPPER_CLASSES.isdisjoint(classes), not COPPER_CLASSES.issuperset(classes)
     seen = spot.shape.label if spot.shape else OTHER
     if seen not in classes and (not knows_more if seen == OTHER else knows_copper):
